@@ -1,0 +1,1 @@
+"""Classical solvers, and the protocol that every solver in the benchmark follows."""

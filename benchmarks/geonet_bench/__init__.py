@@ -1,0 +1,1 @@
+"""The benchmark: cases, references, runner and report."""

@@ -1,0 +1,1 @@
+"""Seeded sources of densities, for training and for scoring."""

@@ -1,0 +1,1 @@
+"""Neural operators from a pair of densities to their geodesic."""

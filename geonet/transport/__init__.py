@@ -1,0 +1,1 @@
+"""The mathematics of optimal transport on a grid."""
