@@ -1,0 +1,100 @@
+"""What all classical solvers share: they solve on one grid, and only at the inner times."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Literal, get_args, get_origin
+
+import numpy as np
+
+from geonet.grid import Grid
+from geonet_baselines.protocol import Masses, Query, Solution, Solve, Status, UnsupportedError
+
+MEMORY_LIMIT = 3 * 2**30
+"""Bytes. A job that is estimated to need more is refused before it starts."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SameGridSolver(ABC):
+    """Turns a method whose frames lie on the grid of its inputs into a ``Solver``.
+
+    When the query's grids differ, ``solve_on="input"`` solves on the input grid and enlarges the
+    frames, and ``solve_on="output"`` enlarges the inputs and solves at full size.
+    """
+
+    solve_on: Literal["input", "output"] = "input"
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            _check_setting(field.name, field.type, getattr(self, field.name))
+
+    @abstractmethod
+    def prepare_inner(self, grid: Grid, times: tuple[float, ...], device: str) -> Solve:
+        """Return a solve with inputs and frames on ``grid``, for ``times`` inside (0, 1)."""
+
+    def prepare(self, query: Query) -> Solve:
+        grid = query.input_grid if self.solve_on == "input" else query.output_grid
+        before = _regridder(query.input_grid, grid)
+        after = _regridder(grid, query.output_grid)
+        times = np.array(query.times)
+        inner = (times > 0) & (times < 1)
+        # A query for end frames alone still has a distance and a status, which take a solve.
+        solve_inner = self.prepare_inner(grid, tuple(times[inner].tolist()) or (0.5,), query.device)
+        is_target = (times >= 1).astype(int)
+
+        def solve(source: Masses, target: Masses) -> Solution:
+            ends = before(np.array([source, target]))
+            solution = solve_inner(ends[0], ends[1])
+            frames = ends[is_target]
+            frames[inner] = solution.masses
+            if not math.isfinite(frames.sum()):
+                shape = (len(times), *query.output_grid.shape)
+                message = "the solver returned NaN or infinity"
+                return Solution(np.full(shape, np.nan), Status.INVALID, message=message)
+            return replace(solution, masses=after(frames))
+
+        return solve
+
+
+def iterated(
+    masses: Masses, steps: int, residual: float, tolerance: float, distance: float | None = None
+) -> Solution:
+    """Return the solution of an iteration that stopped at ``residual``, with an honest status."""
+    if residual <= tolerance:
+        return Solution(masses, Status.OK, distance, steps=steps, residual=residual)
+    message = f"residual {residual:.2g} after {steps} iterations; the tolerance is {tolerance:g}"
+    return Solution(masses, Status.NOT_CONVERGED, distance, message, steps, residual)
+
+
+def require_memory(needed: float, purpose: str) -> None:
+    """Refuse a job that needs more than ``MEMORY_LIMIT`` bytes."""
+    if needed > MEMORY_LIMIT:
+        raise UnsupportedError(
+            f"{purpose} would take {needed / 2**30:.1f} GiB, over the limit of "
+            f"{MEMORY_LIMIT / 2**30:.0f} GiB. Use a coarser grid."
+        )
+
+
+def _regridder(old: Grid, new: Grid) -> Callable[[Masses], Masses]:
+    if old.shape == new.shape:
+        return lambda masses: masses
+    # Imported here so that torch does not count against a solver's memory unless it is used.
+    import torch
+
+    from geonet.transport.spline import resample
+
+    return lambda masses: resample(torch.from_numpy(masses), new.shape).numpy()
+
+
+def _check_setting(name: str, kind: object, value: object) -> None:
+    if get_origin(kind) is Literal:
+        valid, wanted = value in get_args(kind), " or ".join(map(repr, get_args(kind)))
+    elif kind is bool:
+        valid, wanted = isinstance(value, bool), "true or false"
+    elif kind is int:
+        valid, wanted = type(value) is int and value > 0, "a positive whole number"
+    else:
+        valid, wanted = isinstance(value, int | float) and 0 < value < math.inf, "a positive number"
+    if not valid:
+        raise ValueError(f"{name} is {value!r}; it must be {wanted}.")
