@@ -1,0 +1,1 @@
+"""Users' files: images, TIFF stacks, NumPy arrays and numeric tables, in and out."""
