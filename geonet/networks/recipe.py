@@ -23,3 +23,5 @@ class Recipe:
     weight_decay: float = 0.0
     warmup: float = 0.02
     final_rate: float = 0.01
+    optimizer: str = "adamw"
+    """``"adamw"`` or ``"soap"``."""

@@ -1,0 +1,35 @@
+"""What ``geonet train --data`` accepts."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from geonet.data.finite import cifar_source, folder_source
+from geonet.data.mixed import DRAWS, mixed_source
+from geonet.data.mixtures import FAMILIES
+from geonet.data.source import Source
+
+_GENERATED = (
+    {source.name: source for source in map(mixed_source, (1, 2, 3))}
+    | {
+        name: Source(name, {family.shape: 1}, DRAWS[name], reuse=16)
+        for name, family in FAMILIES.items()
+    }
+    | {"photos": Source("photos", {(32, 32): 1}, DRAWS["photos"])}
+)
+
+
+def open_source(
+    data: str, cifar: str | None = None, track: Callable[[list[Path]], Iterable[Path]] = iter
+) -> Source:
+    """Return the family named ``data``, or else the folder at that path."""
+    if data in _GENERATED:
+        return _GENERATED[data]
+    if data == "cifar":
+        return cifar_source(cifar)
+    folder = Path(data).expanduser()
+    if not folder.is_dir():
+        raise ValueError(
+            f"The data {data!r} is neither a folder nor a family. "
+            f"The families are {', '.join(_GENERATED)} and cifar."
+        )
+    return folder_source(folder, track)

@@ -1,0 +1,100 @@
+"""CIFAR-10 (Krizhevsky, 2009) in its official binary format."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import platformdirs
+
+URL = "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz"
+CHECKSUM = "md5:c32a1d4ab5d03f1284b67883e8d87530"
+HOW_TO_ADD = (
+    "Give a folder of CIFAR-10's binary batches with --cifar DIR or GEONET_CIFAR, "
+    "or fetch them once with --cifar download."
+)
+
+_INNER_FOLDER = "cifar-10-batches-bin"
+_RECORD_BYTES = 1 + 3 * 32 * 32
+_LUMA = np.array([0.299, 0.587, 0.114])
+_BATCHES = {
+    "train": [f"data_batch_{number}.bin" for number in range(1, 6)],
+    "test": ["test_batch.bin"],
+}
+
+
+def find_cifar(option: str | Path | None = None) -> Path | None:
+    """Return the folder of batches, or None if none was named and none has been downloaded.
+
+    ``option`` is a folder or ``"download"``. It defaults to GEONET_CIFAR, then to the cache.
+    """
+    option = option or os.environ.get("GEONET_CIFAR")
+    if not option:
+        return _cache() / _INNER_FOLDER if _is_downloaded() else None
+    if option == "download":
+        return download_cifar()
+    folder = Path(option).expanduser()
+    if not folder.is_dir():
+        raise ValueError(f"The CIFAR-10 folder {folder} is not a folder. {HOW_TO_ADD}")
+    return folder / _INNER_FOLDER if (folder / _INNER_FOLDER).is_dir() else folder
+
+
+def download_cifar() -> Path:
+    """Return the cached folder of batches, after fetching and checking the archive if need be."""
+    if not _is_downloaded():
+        import pooch
+
+        try:
+            archive = pooch.retrieve(URL, CHECKSUM, "cifar-10-binary.tar.gz", _cache())
+        except (OSError, ValueError) as error:
+            raise ValueError(
+                f"Could not download CIFAR-10 from {URL}: {error} "
+                "Try again, or unpack the archive yourself and pass --cifar DIR."
+            ) from error
+        # "download" makes pooch unpack afresh, over whatever an interrupted attempt left.
+        pooch.Untar(extract_dir=".")(archive, "download", None)
+        (_cache() / "complete").touch()
+        Path(archive).unlink()
+    return _cache() / _INNER_FOLDER
+
+
+def read_cifar(
+    folder: Path, split: Literal["train", "test"], count: int | None = None
+) -> np.ndarray:
+    """Return the float32 luma ``(images, 32, 32)``, from 0 to 255, in the official order.
+
+    Reads whichever of the split's batches the folder has, up to ``count`` images.
+    """
+    paths = [folder / name for name in _BATCHES[split] if (folder / name).is_file()]
+    if not paths:
+        raise ValueError(
+            f"{folder} has no {' or '.join(_BATCHES[split])}; "
+            f"CIFAR-10's Python and Matlab versions are not read. {HOW_TO_ADD}"
+        )
+    records = np.concatenate([_read_records(path) for path in paths])[:count]
+    colours = records[:, 1:].reshape(-1, 3, 32, 32)
+    return np.einsum("c,nchw->nhw", _LUMA.astype(np.float32), colours)
+
+
+def _read_records(path: Path) -> np.ndarray:
+    way_out = "Unpack cifar-10-binary.tar.gz again, or use --cifar download."
+    data = np.fromfile(path, np.uint8)
+    if data.size == 0 or data.size % _RECORD_BYTES:
+        raise ValueError(
+            f"{path} is damaged: its {data.size} bytes are not a whole number of "
+            f"{_RECORD_BYTES}-byte images. {way_out}"
+        )
+    records = data.reshape(-1, _RECORD_BYTES)
+    if records[:, 0].max() > 9:
+        raise ValueError(f"{path} is not CIFAR-10: it has labels above 9. {way_out}")
+    if not records[:, 1:].any(axis=1).all():
+        raise ValueError(f"{path} is damaged: some of its images are all zeros. {way_out}")
+    return records
+
+
+def _cache() -> Path:
+    return platformdirs.user_cache_path("geonet") / "cifar-10"
+
+
+def _is_downloaded() -> bool:
+    return (_cache() / "complete").exists() and (_cache() / _INNER_FOLDER).is_dir()

@@ -1,0 +1,83 @@
+"""Training pairs from a finite set of images: CIFAR-10, or a user's folder."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from geonet.data.cells import normalise
+from geonet.data.cifar import HOW_TO_ADD, find_cifar, read_cifar
+from geonet.data.source import Shape, Source
+from geonet.data.streams import stream
+from geonet.files.reading import read_density, readable_files
+from geonet.transport.spline import resample
+
+# Larger files are reduced to this many cells along their longest side, by dimension.
+LONGEST_SIDE = {1: 256, 2: 64, 3: 24}
+
+# With fewer images than this, none can be spared for validation.
+_FEWEST_TO_HOLD_OUT = 8
+
+
+def cifar_source(option: str | None) -> Source:
+    """Return random pairs of CIFAR-10's training images; the test batch is never read."""
+    folder = find_cifar(option)
+    if folder is None:
+        raise ValueError(f"The data 'cifar' needs CIFAR-10. {HOW_TO_ADD}")
+    return _collection("cifar", normalise(read_cifar(folder, "train"), 2))
+
+
+def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = iter) -> Source:
+    """Return random pairs of the folder's files, all resampled to their commonest shape.
+
+    ``track`` wraps the list of files, to show progress.
+    """
+    images: list[torch.Tensor] = []
+    paths = readable_files(folder)
+    for path in track(paths):
+        density = read_density(path)
+        if not density.any():
+            raise ValueError(f"{path} is all zeros, so it has no mass to move. Remove it.")
+        if images and density.ndim != images[0].ndim:
+            raise ValueError(
+                f"{path} has {density.ndim} axes but {paths[0]} has {images[0].ndim}. "
+                "A model has one dimension: put them in separate folders."
+            )
+        # Reduced at once, so that memory does not grow with the size of the files.
+        masses = torch.from_numpy(normalise(density / density.max(), density.ndim))
+        images.append(resample(masses, _reduced(density.shape)).float())
+    if len(images) < 2:
+        raise ValueError(
+            f"{folder} has {len(images)} image or array files, and training needs at least 2. "
+            "Subfolders are not searched."
+        )
+    shape = Counter(tuple(image.shape) for image in images).most_common(1)[0][0]
+    stack = torch.stack([resample(image, shape) for image in images]).numpy()
+    return _collection("folder", normalise(stack, len(shape)))
+
+
+def _reduced(shape: Shape) -> Shape:
+    scale = min(1, LONGEST_SIDE[len(shape)] / max(shape))
+    return tuple(max(2, round(n * scale)) for n in shape)
+
+
+def _collection(name: str, images: np.ndarray) -> Source:
+    """Return a source that keeps a twentieth of ``images`` for validation, whatever the seed."""
+    grids = {images.shape[1:]: 1.0}
+    found = f"{len(images)} densities of {' x '.join(map(str, images.shape[1:]))} cells"
+    if len(images) < _FEWEST_TO_HOLD_OUT:
+        note = f"{found}: too few to hold any out, so validation reuses them."
+        return Source(name, grids, partial(_pairs, images), note=note)
+    shuffled = stream("validation", 0, name).permutation(images)
+    held_out, training = np.split(shuffled, [max(2, len(images) // 20)])
+    note = f"{found}, {len(held_out)} of them held out for validation."
+    return Source(name, grids, partial(_pairs, training), partial(_pairs, held_out), note)
+
+
+def _pairs(images: np.ndarray, rng: np.random.Generator, count: int, shape: Shape) -> np.ndarray:
+    sources = rng.integers(len(images), size=count)
+    targets = (sources + rng.integers(1, len(images), size=count)) % len(images)
+    return images[np.stack([sources, targets], axis=1)]
