@@ -86,7 +86,7 @@ class ErrorRow(Row):
     t: float
     l1: float  # of the raw output
     l1_clipped: float  # after clipping at 0 and normalising
-    l2_squared: float  # mean squared error of the raw density, scaled so that the truth has mean 1
+    l2_squared: float  # integral over the family's own box of the raw density's squared error
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,73 @@
+"""The families by name, and their seeded draws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from geonet.data import mixtures
+from geonet.data.streams import Split, stream
+from geonet.grid import Grid
+from geonet_bench.families.pair import Pair, Shape
+from geonet_bench.families.pictures import draw_photos
+from geonet_bench.families.product import Product, draw_product
+from geonet_bench.families.shapes import draw_discs, draw_torn
+from geonet_bench.families.warp import draw_warp
+
+CIFAR = "cifar"
+
+
+@dataclass(frozen=True)
+class Family:
+    shape: Shape  # the input grid, unless a suite gives another
+    dimensions: tuple[int, ...]
+    closed_form: bool = False
+    any_box: bool = False  # otherwise the box is a square or a cube
+    side: float = 1.0  # of its own box, in whose units the squared L2 error is given
+
+
+FAMILIES = {
+    **{
+        name: Family(law.shape, (len(law.shape),), len(law.shape) == 1, side=law.side)
+        for name, law in mixtures.FAMILIES.items()
+    },
+    CIFAR: Family((32, 32), (2,)),
+    "photos": Family((32, 32), (2,), any_box=True),
+    "warp": Family((32, 32), (1, 2, 3), closed_form=True, any_box=True),
+    "product": Family((32, 32), (1, 2, 3), closed_form=True, any_box=True),
+    "discs": Family((32, 32), (2,), closed_form=True, any_box=True),
+    "torn": Family((32, 32), (2,), closed_form=True, any_box=True),
+}
+
+_DRAWS: dict[str, Callable[[np.random.Generator, tuple[float, ...]], Pair]] = {
+    "photos": draw_photos,
+    "warp": draw_warp,
+    "product": draw_product,
+    "discs": draw_discs,
+    "torn": draw_torn,
+}
+
+
+@dataclass(frozen=True)
+class Mixtures(Pair):
+    pair: mixtures.Mixture  # a batch of two
+    variant: str = ""
+
+    def ends(self, shape: Shape) -> np.ndarray:
+        return self.pair.masses(shape)
+
+
+def draw(family: str, index: int, shape: Shape, seed: int = 0, split: Split = "test") -> Pair:
+    """Return pair ``index`` of a generated family, in a box with the proportions of ``shape``.
+
+    Only the "test" split is scored. Warm up and tune on "validation", which shares no pair with it.
+    """
+    rng = stream(split, seed, "benchmark", family, index)
+    if family in _DRAWS:
+        return _DRAWS[family](rng, Grid.unit(shape).lengths)
+    law = mixtures.FAMILIES[family]
+    k0, k1 = law.components[index % len(law.components)]
+    pair = law.draw(rng, 1, (k0, k1))[0]
+    if len(law.shape) == 1:
+        return Product((1.0,), ((pair[0], pair[1]),))
+    return Mixtures(pair, f"k0={k0},k1={k1}" if len(law.components) > 1 else "")
