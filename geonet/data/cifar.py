@@ -1,11 +1,16 @@
 """CIFAR-10 (Krizhevsky, 2009) in its official binary format."""
 
 import os
+import shutil
+from http.client import HTTPException
 from pathlib import Path
 from typing import Literal
+from urllib.request import urlopen
 
 import numpy as np
 import platformdirs
+from rich.console import Console
+from rich.progress import wrap_file
 
 URL = "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz"
 CHECKSUM = "md5:c32a1d4ab5d03f1284b67883e8d87530"
@@ -14,6 +19,8 @@ HOW_TO_ADD = (
     "or fetch them once with --cifar download."
 )
 
+_ARCHIVE = "cifar-10-binary.tar.gz"
+_ARCHIVE_BYTES = 170_000_000
 _INNER_FOLDER = "cifar-10-batches-bin"
 _RECORD_BYTES = 1 + 3 * 32 * 32
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -35,7 +42,7 @@ def find_cifar(option: str | Path | None = None) -> Path | None:
         return download_cifar()
     folder = Path(option).expanduser()
     if not folder.is_dir():
-        raise ValueError(f"The CIFAR-10 folder {folder} is not a folder. {HOW_TO_ADD}")
+        raise ValueError(f"There is no folder {folder}. {HOW_TO_ADD}")
     return folder / _INNER_FOLDER if (folder / _INNER_FOLDER).is_dir() else folder
 
 
@@ -45,15 +52,15 @@ def download_cifar() -> Path:
         import pooch
 
         try:
-            archive = pooch.retrieve(URL, CHECKSUM, "cifar-10-binary.tar.gz", _cache())
-        except (OSError, ValueError) as error:
+            archive = pooch.retrieve(URL, CHECKSUM, _ARCHIVE, _cache(), downloader=_fetch)
+        except (HTTPException, OSError, ValueError) as error:
             raise ValueError(
-                f"Could not download CIFAR-10 from {URL}: {error} "
+                f"Could not download CIFAR-10 from {URL} ({error}). "
                 "Try again, or unpack the archive yourself and pass --cifar DIR."
             ) from error
         # "download" makes pooch unpack afresh, over whatever an interrupted attempt left.
         pooch.Untar(extract_dir=".")(archive, "download", None)
-        (_cache() / "complete").touch()
+        (_cache() / "contents.txt").write_text(_contents())
         Path(archive).unlink()
     return _cache() / _INNER_FOLDER
 
@@ -77,7 +84,7 @@ def read_cifar(
 
 
 def _read_records(path: Path) -> np.ndarray:
-    way_out = "Unpack cifar-10-binary.tar.gz again, or use --cifar download."
+    way_out = f"Unpack {_ARCHIVE} again, or use --cifar download."
     data = np.fromfile(path, np.uint8)
     if data.size == 0 or data.size % _RECORD_BYTES:
         raise ValueError(
@@ -97,4 +104,21 @@ def _cache() -> Path:
 
 
 def _is_downloaded() -> bool:
-    return (_cache() / "complete").exists() and (_cache() / _INNER_FOLDER).is_dir()
+    """Tell whether the cache holds just what was unpacked, so that a broken one is renewed."""
+    listing = _cache() / "contents.txt"
+    return listing.is_file() and listing.read_text() == _contents()
+
+
+def _contents() -> str:
+    batches = sorted((_cache() / _INNER_FOLDER).glob("*.bin"))
+    return "".join(f"{path.name} {path.stat().st_size}\n" for path in batches)
+
+
+def _fetch(url: str, output_file: str, pooch: object) -> None:
+    """Download with a progress bar; pooch checks and moves the file."""
+    with urlopen(url, timeout=60) as response, Path(output_file).open("wb") as file:
+        size = response.length or _ARCHIVE_BYTES
+        with wrap_file(
+            response, size, description="CIFAR-10", console=Console(stderr=True)
+        ) as body:
+            shutil.copyfileobj(body, file)

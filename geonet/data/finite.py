@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from geonet.transport.spline import resample
 
 # Larger files are reduced to this many cells along their longest side, by dimension.
 LONGEST_SIDE = {1: 256, 2: 64, 3: 24}
+
+LOG_SUFFIX = ".losses.csv"
 
 # With fewer images than this, none can be spared for validation.
 _FEWEST_TO_HOLD_OUT = 8
@@ -36,7 +39,8 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
     ``track`` wraps the list of files, to show progress.
     """
     images: list[torch.Tensor] = []
-    paths = readable_files(folder)
+    # A loss log lies beside its checkpoint, which may be in this folder.
+    paths = [path for path in readable_files(folder) if not path.name.endswith(LOG_SUFFIX)]
     for path in track(paths):
         density = read_density(path)
         if not density.any():
@@ -56,7 +60,15 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
         )
     shape = Counter(tuple(image.shape) for image in images).most_common(1)[0][0]
     stack = torch.stack([resample(image, shape) for image in images]).numpy()
-    return _collection("folder", normalise(stack, len(shape)))
+    source = _collection("folder", normalise(stack, len(shape)))
+    if stretched := sum(_is_stretched(tuple(image.shape), shape) for image in images):
+        return replace(source, note=f"{source.note} Stretched to that shape: {stretched}.")
+    return source
+
+
+def _is_stretched(shape: Shape, onto: Shape) -> bool:
+    ratios = np.divide(shape, onto)
+    return bool(ratios.max() > 1.1 * ratios.min())
 
 
 def _reduced(shape: Shape) -> Shape:

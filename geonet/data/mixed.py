@@ -8,7 +8,7 @@ from geonet.data.fields import cosine_series, log_normal_fields
 from geonet.data.mixtures import FAMILIES, broad_mixtures
 from geonet.data.photos import photo_crops
 from geonet.data.shapes import blobs, solids, strokes
-from geonet.data.source import Draw, Shape, Source, in_pairs, odds
+from geonet.data.source import Draw, Shape, Source, in_pairs, shares
 
 # The share of pairs, in percent, that each ingredient has in each dimension.
 INGREDIENTS: dict[int, dict[str, float]] = {
@@ -77,11 +77,9 @@ def mixed_source(ndim: int) -> Source:
 
 def _mixed_pairs(rng: np.random.Generator, count: int, shape: Shape) -> np.ndarray:
     ingredients = INGREDIENTS[len(shape)]
-    # Systematic sampling: each batch has the table's proportions to within one pair.
-    edges = np.floor(np.cumsum(odds(ingredients))[:-1] * count + rng.random()).astype(int)
-    counts = np.diff([0, *edges, count])
+    counts = shares(rng, ingredients, count)
     ends = np.concatenate(
-        [DRAWS[name](rng, int(n), shape) for name, n in zip(ingredients, counts, strict=True) if n]
+        [DRAWS[name](rng, n, shape) for name, n in zip(ingredients, counts, strict=True) if n]
     )
     crossed = np.flatnonzero(rng.random(count) < CROSSED)
     ends[crossed, 1] = ends[rng.integers(count, size=len(crossed)), 1]

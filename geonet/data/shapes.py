@@ -23,7 +23,7 @@ def solids(rng: np.random.Generator, count: int, shape: tuple[int, ...]) -> np.n
         axes=np.where(upright, np.eye(ndim), rotations(rng, (total,), ndim)),
         halves=is_box * size * rng.uniform(0.4, 1, (total, ndim)),
     ) - (~is_box * size).astype(np.float32)
-    # A hollow shape keeps its middle cell if it is too large for its rim to enter the box.
+    # The rim of a shape wider than the box might miss the box altogether.
     hollow = (rng.random((total, 1)) < 0.25) & (size < min(shape) / 2)
     rim = np.maximum(size * rng.uniform(0.1, 0.3, (total, 1)), 0.6).astype(np.float32)
     distances = np.where(hollow, np.abs(distances + rim) - rim, distances)

@@ -16,10 +16,12 @@ Shape = tuple[int, ...]
 Draw = Callable[[np.random.Generator, int, Shape], np.ndarray]
 """``(rng, count, shape)`` to the masses of ``count`` pairs, ``(count, 2, *shape)``."""
 
-_POOL_BATCHES = 32
+# Batches are drawn ahead of need, up to this many and this many cells of their sources.
+_BATCHES_AHEAD = 32
+_CELLS_AHEAD = 2**23
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     name: str
     grids: dict[Shape, float]
@@ -46,29 +48,42 @@ class Source:
         that grid.
         """
         rng = stream(split, seed, self.name, step)
-        shape = self.shape
+        ahead = min(_BATCHES_AHEAD, math.ceil(_CELLS_AHEAD / (size * math.prod(self.shape))))
         if split != "train":
-            ends = (self.held_out or self.draw)(rng, size, shape)
+            ends = (self.held_out or self.draw)(rng, size, self.shape)
+        elif len(self.grids) > 1:
+            ends = _block(self, seed, step // ahead, size, ahead)[step % ahead].copy()
         elif self.reuse > 1:
-            key = (seed, self.name, step // (self.reuse * _POOL_BATCHES))
-            pool = _pool(self.draw, key, size, shape)
+            pool = _pool(self, seed, step // (self.reuse * ahead), size, ahead)
             ends = pool[rng.integers(len(pool), size=(size, 2)), [0, 1]]
         else:
-            shape = list(self.grids)[rng.choice(len(self.grids), p=odds(self.grids))]
-            count = max(1, round(size * math.prod(self.shape) / math.prod(shape)))
-            ends = self.draw(rng, count, shape)
-        return torch.from_numpy(np.ascontiguousarray(ends, dtype=np.float32)), Grid.unit(shape)
+            ends = self.draw(rng, size, self.shape)
+        ends = np.ascontiguousarray(ends, dtype=np.float32)
+        return torch.from_numpy(ends), Grid.unit(ends.shape[2:])
 
 
 @lru_cache(maxsize=1)
-def _pool(draw: Draw, key: tuple[int, str, int], size: int, shape: Shape) -> np.ndarray:
-    rng = stream("train", *key, "pool")
-    return np.concatenate([draw(rng, size, shape) for _ in range(_POOL_BATCHES)])
+def _block(source: Source, seed: int, index: int, size: int, batches: int) -> list[np.ndarray]:
+    """Return batches on random grids. Those on one grid share a draw, whose cost is per call."""
+    rng = stream("train", seed, source.name, index, "block")
+    block: list[np.ndarray] = []
+    for shape, repeats in zip(source.grids, shares(rng, source.grids, batches), strict=True):
+        count = max(1, round(size * math.prod(source.shape) / math.prod(shape)))
+        if repeats:
+            block += np.split(rng.permutation(source.draw(rng, repeats * count, shape)), repeats)
+    return [block[position] for position in rng.permutation(batches)]
 
 
-def odds(weights: dict) -> np.ndarray:
-    """Return the values of ``weights`` as probabilities."""
-    return np.divide(list(weights.values()), sum(weights.values()))
+@lru_cache(maxsize=1)
+def _pool(source: Source, seed: int, index: int, size: int, batches: int) -> np.ndarray:
+    rng = stream("train", seed, source.name, index, "pool")
+    return np.concatenate([source.draw(rng, size, source.shape) for _ in range(batches)])
+
+
+def shares(rng: np.random.Generator, weights: dict, total: int) -> list[int]:
+    """Split ``total`` in proportion to the values of ``weights``, rounding up or down at random."""
+    sums = np.cumsum([0, *weights.values()])
+    return np.diff(np.floor(sums / sums[-1] * total + rng.random())).astype(int).tolist()
 
 
 def in_pairs(densities: Draw) -> Draw:

@@ -49,7 +49,8 @@ def train_at_console(options: Options) -> int:
 def _fit_with_progress(run: Run, console: Console, caught: list[int]) -> None:
     shown = len(run.record.validation)
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[loss]}"))
-    with Progress(*columns, console=console, transient=True, refresh_per_second=2) as progress:
+    hidden = not console.is_terminal
+    with Progress(*columns, console=console, refresh_per_second=2, disable=hidden) as progress:
         task = progress.add_task("Training", total=1, completed=run.record.progress, loss="")
 
         def watch(record: Record) -> None:

@@ -1,6 +1,7 @@
 """From the user's options to a run that is ready to train, new or resumed."""
 
 import dataclasses
+import math
 import os
 
 import torch
@@ -16,6 +17,8 @@ from geonet.training.loop import Run
 from geonet.training.optimiser import Optimiser
 from geonet.training.options import Options, configure, flag
 from geonet.training.record import Budget, Record
+
+_MOST_CELLS_IN_A_BATCH = 2**24
 
 
 def check(options: Options) -> None:
@@ -46,13 +49,15 @@ def check(options: Options) -> None:
 def prepare(options: Options, source: Source) -> Run:
     """Return the run that ``options`` ask for, on their device."""
     check(options)
-    saved = _resumed(options, source) if options.resume else _fresh(options, source)
-    model, record, state = saved
+    model, record, state = (_resumed if options.resume else _fresh)(options, source)
     if model.config.ndim != len(source.shape):
         raise ValueError(
             f"The model is {model.config.ndim}-D but the data {options.data} is "
             f"{len(source.shape)}-D. Choose a model of the data's dimension."
         )
+    largest = _MOST_CELLS_IN_A_BATCH // math.prod(source.shape)
+    if record.recipe["batch"] > largest:
+        raise ValueError(f"The batch is too large for this data. Give --batch {largest} or less.")
     record.device, record.threads = options.device, torch.get_num_threads()
     model = model.to(options.device).train()
     optimiser = Optimiser(model, Recipe(model.config, **record.recipe), state)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from geonet.atomic import replacing
+from geonet.data.finite import LOG_SUFFIX
 
 Row = dict[str, float]
 
@@ -75,7 +76,7 @@ def rounded(row: Row) -> Row:
 
 
 def log_path(checkpoint: Path) -> Path:
-    return checkpoint.with_name(f"{checkpoint.name.removesuffix('.safetensors')}.losses.csv")
+    return checkpoint.with_name(f"{checkpoint.name.removesuffix('.safetensors')}{LOG_SUFFIX}")
 
 
 def write_log(record: Record, checkpoint: Path) -> None:
