@@ -3,13 +3,18 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
+
+from typer import TyperException
 
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
-    """Exit with status 1 and no traceback on bad input, a failed solve or a failed write."""
+    """Exit with no traceback on bad options, bad input, a failed solve or a failed write."""
     try:
         yield
+    except TyperException as error:
+        _exit(error.format_message(), error.exit_code)
     except OSError as error:
         _exit(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:
@@ -18,5 +23,6 @@ def one_line_errors() -> Iterator[None]:
         _exit(str(error))
 
 
-def _exit(message: str) -> None:
-    sys.exit(f"Error: {' '.join(message.split())}")
+def _exit(message: str, status: int = 1) -> NoReturn:
+    print(f"Error: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(status)

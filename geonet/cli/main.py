@@ -1,22 +1,24 @@
 """The ``geonet`` command. Each subcommand imports its heavy code late, so that help is quick."""
 
+import sys
+
 import typer
 
 from geonet.cli.errors import one_line_errors
-from geonet.cli.morph import morph
+from geonet.cli.morph import MorphCommand, morph
 from geonet.cli.train import train
 
 app = typer.Typer(
-    help="Wasserstein geodesics between images, volumes and tables.",
+    help="Wasserstein geodesics between pictures, volumes and tables.",
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(morph)
+app.command(cls=MorphCommand)(morph)
 app.command()(train)
 
 
 def main() -> None:
     with one_line_errors():
-        app()
+        status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
+    sys.exit(status)

@@ -1,14 +1,106 @@
 """``geonet morph``."""
 
+import logging
+import math
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Option, echo
+from typer.core import TyperCommand
+
+FRAMES = 25
+STRIP_FRAMES = 7
+MAX_FRAMES = 10_000
+
+
+class MorphCommand(TyperCommand):
+    """Accept ``--spacing 2 1 1``: Typer has no option with a varying number of values."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined: list[str] = []
+        for word in args:
+            if joined[-2:-1] == ["--spacing"] and re.fullmatch(r"[\d.,e+-]*\d[.,]?", word):
+                joined[-1] += f" {word}"
+            else:
+                joined.append(word)
+        return super().parse_args(ctx, joined)
 
 
 def morph(
     source: Annotated[Path, Argument(help="Picture, TIFF stack, .npy or CSV to start from.")],
     target: Annotated[Path, Argument(help="The file to end at.")],
-    output: Annotated[Path, Option("--output", "-o", help="A .gif, .png, .tif or .npy file.")],
+    output: Annotated[
+        Path, Option("--output", "-o", help="An animated .gif, a .png strip, a .tif stack or .npy.")
+    ],
+    frames: Annotated[
+        int | None,
+        Option(
+            min=2,
+            max=MAX_FRAMES,
+            help=f"Frames, with both ends: {FRAMES} by default, {STRIP_FRAMES} in a strip.",
+        ),
+    ] = None,
+    spacing: Annotated[
+        str, Option(help="Cell size along each axis, such as 2.5 1 1 for slices, rows, columns.")
+    ] = "1",
+    invert: Annotated[bool, Option("--invert", help="Move dark shapes on white.")] = False,
+    fit: Annotated[
+        Literal["contain", "crop", "pad", "stretch"] | None,
+        Option(help="How to match two sizes: by default contain for pictures, else pad."),
+    ] = None,
+    fps: Annotated[float, Option(min=0.1, max=50, help="Frames a second in a GIF.")] = 12.5,
+    method: Annotated[
+        Literal["auto", "operator", "classical"], Option(help="As in geonet.geodesic.")
+    ] = "auto",
+    model: Annotated[str | None, Option(help="A shipped model's name or a checkpoint.")] = None,
+    device: Annotated[str, Option(help="A torch device, such as cuda.")] = "cpu",
+    decimal: Annotated[Literal[".", ","] | None, Option(help="CSV: the decimal mark.")] = None,
+    header: Annotated[
+        bool | None, Option(help="CSV: whether the first row of numbers labels the columns.")
+    ] = None,
+    index: Annotated[
+        bool | None, Option(help="CSV: whether the first column labels the rows.")
+    ] = None,
 ) -> None:
     """Move one picture, volume or table into another by optimal transport."""
+    cell_sizes = _cell_sizes(spacing)
+
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    from geonet.files.tables import TableLayout
+    from geonet.morph.job import Job, run
+
+    # The decoders log remarks on harmless metadata, such as a colour profile.
+    for library in ("imagecodecs", "tifffile"):
+        logging.getLogger(library).setLevel(logging.ERROR)
+    job = Job(
+        source,
+        target,
+        output,
+        frames or (STRIP_FRAMES if output.suffix.lower() == ".png" else FRAMES),
+        cell_sizes,
+        invert,
+        fit,
+        fps,
+        TableLayout(decimal, header, index),
+        {"method": method, "model": model, "device": device},
+    )
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), TimeElapsedColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        lines = run(job, bar)
+    echo("\n".join(lines))
+
+
+def _cell_sizes(text: str) -> tuple[float, ...]:
+    try:
+        sizes = tuple(float(word) for word in re.split(r"[\s,x]+", text.strip()))
+    except ValueError:
+        sizes = ()
+    if not sizes or not all(0 < size < math.inf for size in sizes):
+        raise ValueError(f"--spacing is {text!r}; give positive cell sizes, such as 2.5 1 1.")
+    return sizes

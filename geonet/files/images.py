@@ -1,5 +1,8 @@
 """Read pictures and TIFF stacks the right way up and at their full bit depth."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import imagecodecs
@@ -36,29 +39,53 @@ def read_picture(path: Path) -> Raster:
     return _raster(np.atleast_3d(pixels), orientation)
 
 
-def read_tiff(path: Path) -> Raster:
-    """Read one page as a picture, and several as a volume with the pages along the first axis."""
-    with tifffile.TiffFile(path) as file:
+def read_tiff(path: Path, volume: bool) -> Raster:
+    """Read one page as a picture, and several as a volume with the pages along the first axis.
+
+    tifffile saves a volume with 3 or 4 slices as one colour page; ``volume`` undoes that.
+    """
+    with _refusing_damage(), tifffile.TiffFile(path) as file:
         page = file.pages.first
         stacks = [series for series in file.series if not series.keyframe.is_reduced]
         axes = stacks[0].axes
         if len({series.shape for series in stacks}) > 1:
             raise ValueError("its pages differ in size, so they form no volume. Save one stack")
-        if "C" in axes:
-            raise ValueError(f"it holds several channels (axes {axes}). Save one channel")
+        if "C" in axes and not (volume and len(axes) == 3):
+            raise ValueError(
+                f"it holds several channels (axes {axes}). Save one channel or, if they are the "
+                "slices of a volume, give --spacing for three axes"
+            )
         pixels = np.stack([series.asarray() for series in stacks])
+        if volume and pixels.shape[0] == 1 and axes in ("SYX", "YXS"):
+            return Raster(pixels[0, ..., None], _white(pixels.dtype))
         pixels = np.moveaxis(pixels, axes.index("S") + 1, -1) if "S" in axes else pixels[..., None]
         pixels = pixels.reshape(*(n for n in pixels.shape[:-3] if n > 1), *pixels.shape[-3:])
         return _raster(_tiff_colours(pixels, page), page.tags.valueof("Orientation", 1))
 
 
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    """Raise where tifffile only logs an error and carries on with the pages before it."""
+
+    def refuse(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            raise ValueError("it is damaged or cut short. Copy or save it again")
+        return True
+
+    tifffile.logger().addFilter(refuse)
+    try:
+        yield
+    finally:
+        tifffile.logger().removeFilter(refuse)
+
+
 def _tiff_colours(pixels: np.ndarray, page: tifffile.TiffPage) -> np.ndarray:
     """Turn stored samples into grey or RGB, with opacity kept apart from the colours."""
     kind = tifffile.PHOTOMETRIC(page.photometric).name
+    if kind == "PALETTE" and page.colormap is not None:
+        return (page.colormap.T.take(pixels[..., 0], axis=0) >> 8).astype(np.uint8)
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
-    if kind == "PALETTE" and page.colormap is not None:
-        return (page.colormap.T[pixels[..., 0] % len(page.colormap.T)] >> 8).astype(np.uint8)
     if kind == "MINISWHITE" and pixels.dtype.kind == "u":
         return ~pixels
     # The JPEG decoder has already turned YCbCr into RGB.

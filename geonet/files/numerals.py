@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 MARKS = {".": ",", ",": "."}
-_GAPS = " '\u2019\u00a0\u202f"
+_GAPS = " '\u2019"
 
 
 def _pattern(decimal: str) -> re.Pattern[str]:

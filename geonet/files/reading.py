@@ -59,7 +59,7 @@ def _decode(path: Path, layout: TableLayout, volume: bool) -> Raster:
     if suffix in PICTURES:
         return read_picture(path)
     if suffix in STACKS:
-        return read_tiff(path)
+        return read_tiff(path, volume)
     if suffix in (*TABLES, ".txt"):
         return Raster(read_table(path, layout)[..., None])
     if suffix == ".npy":

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,8 @@ Row = tuple[int, list[str]]
 
 INDEX_NAMES = {"", "#", "id", "index", "row", "unnamed: 0"}
 TOTAL_NAMES = {"total", "totals", "grand total", "sum"}
-MISSING = re.compile(r"#.*[!?]|#?n/?a|null|none|-+", re.IGNORECASE)
+MISSING = re.compile(r"#\S*[!?]|#?n/?a|null|none", re.IGNORECASE)
+SAMPLE_LINES = 40
 
 
 @dataclass(frozen=True)
@@ -32,81 +34,82 @@ class TableLayout:
 def read_table(path: Path, layout: TableLayout) -> np.ndarray:
     """Return ``(rows, columns)`` in float64, or ``(cells,)`` for a single row or column."""
     # Labels are thrown away, so a letter in another encoding does no harm.
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = unicodedata.normalize("NFKC", path.read_text(encoding="utf-8-sig", errors="replace"))
     if "\0" in text:
         raise ValueError("it is not UTF-8 text. Save it as CSV UTF-8")
     separator = _separator(text, layout.decimal)
     header, rows = _block(_rows(text, separator))
     if separator == "," and layout.decimal is None and header is None:
         _refuse_split_decimals(rows)
-    rows = _without_labels(header, rows, layout)
-    cells = ((line, cell) for line, row in rows for cell in row)
+    if header is None and _has_numbered_header(rows, layout.header):
+        header, rows = ["", *rows[0][1][1:]] if _has_corner(rows) else rows[0][1], rows[1:]
+    columns = _data_columns(header, rows, layout.index)
+    cells = ((line, row[k]) for line, row in rows for k in columns)
     decimal = layout.decimal or decimal_mark(cells, separator)
-    values = np.array([[_value(cell, line, decimal) for cell in row] for line, row in rows])
+    values = np.array([[_value(row[k], line, decimal) for k in columns] for line, row in rows])
     return values.ravel() if 1 in values.shape else values
 
 
 def _rows(text: str, separator: str) -> list[Row]:
     """Return the rows that hold anything, with their line numbers."""
-    if separator == " ":
-        text = re.sub(r"(?m)^ +", "", text)
+    # Quotes are how the writers of a single column tell a missing cell from an empty line.
+    text = re.sub(r'(?m)^""$', "N/A", text)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     return [(line, row) for line, row in rows if any(row)]
 
 
 def _separator(text: str, decimal: str | None) -> str:
-    """Return the separator under which the most characters of the first lines are numbers."""
-    sample = "\n".join([line for line in text.split("\n") if line.strip()][:40])
+    """Return the separator that leaves the fewest digits outside numbers in the first lines."""
+    sample = "\n".join([line for line in text.split("\n") if line.strip()][:SAMPLE_LINES])
 
-    def leftovers(separator: str) -> int:
+    def stray_digits(separator: str) -> int:
         rows = _rows(sample, separator)
         return sum(sum(map(str.isdigit, c)) for _, row in rows for c in row if not is_number(c))
 
-    def columns(separator: str) -> bool:
+    def splits(separator: str) -> bool:
         return any(len(row) > 1 and any(map(is_number, row)) for _, row in _rows(sample, separator))
 
-    # Commas and spaces also occur inside numbers, so they come last.
+    # Commas and spaces also occur inside numbers, so they lose a tie.
     candidates = [";", "\t", "|", ",", " "]
     if decimal == "," and '"' not in sample:
         candidates.remove(",")
-    return min(filter(columns, candidates), key=leftovers, default=";" if decimal else "\t")
+    return min(filter(splits, candidates), key=stray_digits, default="\t")
 
 
 def _block(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
-    """Return the header, if any, and the rows of numbers, without empty columns."""
-    numeric = [k for k, (_, row) in enumerate(rows) if any(map(_is_value, row))]
-    if not numeric:
+    """Return the row of names, if any, and the rows of numbers, all of one length."""
+    numeric = [any(map(_is_value, row)) for _, row in rows]
+    if not any(numeric):
         raise ValueError("it holds no numbers. Save a table with one number in each cell")
-    first, last = numeric[0], numeric[-1]
-    # A title may hold a number, as in "Run, 7"; a row of text below it gives that away.
-    for k in range(first + 1, min(last, first + 10)):
-        above = rows[first:k]
-        if k not in numeric[:10] and all(_has_text(row) for _, row in above):
-            first = next(n for n in numeric if n > k)
-            break
-    body = rows[first : last + 1]
-    width = max(len(row) for _, row in body)
-    body = [(line, row + [""] * (width - len(row))) for line, row in body]
-    used = [k for k in range(width) if any(row[k] for _, row in body)]
-    above_body = (rows[first - 1][1] + [""] * width) if first else None
-    header = [above_body[k] for k in used] if above_body else None
-    if header and not all(header[1:]):
-        header = None
-    return header, [(line, [row[k] for k in used]) for line, row in body]
+    first, end = numeric.index(True), len(rows) - numeric[::-1].index(True)
+    # A title may hold a number, as in "Run, 7"; a row of names below it gives that away.
+    if not all(numeric[first:end]):
+        names = numeric.index(False, first)
+        if all(any(map(_is_text, row)) for _, row in rows[first:names]):
+            first = numeric.index(True, names)
+    width = max(len(row) for _, row in rows[first:end])
+    padded = [(line, (row + [""] * width)[:width]) for line, row in rows[:end]]
+    body = padded[first:]
+    header = padded[first - 1][1] if first else None
+    # A title leaves columns unnamed; a header names all of them but the index.
+    unnamed = header and any(
+        cell and not name for name, cell in zip(header[1:], body[0][1][1:], strict=True)
+    )
+    return None if unnamed else header, body
 
 
 def _is_value(cell: str) -> bool:
-    return is_number(cell) or bool(MISSING.fullmatch(cell) and cell.strip("-"))
+    return is_number(cell) or bool(MISSING.fullmatch(cell))
 
 
-def _has_text(row: list[str]) -> bool:
-    return any(cell and not _is_value(cell) for cell in row)
+def _is_text(cell: str) -> bool:
+    return bool(cell) and not _is_value(cell)
 
 
 def _refuse_split_decimals(rows: list[Row]) -> None:
-    if len(rows[0][1]) <= 2 and len(rows) > 2:
-        pairs = [(line, row) for line, row in rows if len(row) == 2 and row[1]]
+    if len(rows[0][1]) == 2 and len(rows) > 2:
+        pairs = [(line, row) for line, row in rows if row[1]]
         if pairs and all(row[0].isdigit() and row[1].isdigit() for _, row in pairs):
             line, row = pairs[0]
             raise ValueError(
@@ -115,51 +118,57 @@ def _refuse_split_decimals(rows: list[Row]) -> None:
             )
 
 
-def _without_labels(header: list[str] | None, rows: list[Row], layout: TableLayout) -> list[Row]:
-    """Drop a first row and a first column that label the cells."""
-    top, side = rows[0][1], [row[0] for _, row in rows]
-    if len(top) > 1 and len(rows) > 1:
-        # Data frames leave the corner above their index blank, or name the index there.
-        corner = header is None and not _is_value(top[0]) and all(map(is_number, side[1:]))
-        if corner and top[0] and not _counts(top[1:]) and layout.header is None:
-            corner = False
-        corner = corner or (header is None and not top[0] and _has_text(side[1:2]))
-        has_header = corner if layout.header is None else layout.header and header is None
-        if layout.header is None and header is None and not corner and _counts(top):
-            raise ValueError(
-                f"line {rows[0][0]} counts {top[0]}, {top[1]}, ... and may number the columns. "
-                "Pass --header if it does, or --no-header if it is data"
-            )
-        if has_header:
-            header, rows, side = top, rows[1:], side[1:]
-        has_index = layout.index
-        if has_index is None:
-            has_index = corner or _is_index(header, side, len(top))
-    else:
-        rows = rows[1:] if layout.header and header is None and len(rows) > 1 else rows
-        has_index = len(top) > 1 and (layout.index or _has_text(top[:1]))
-    if side[-1].lower() in TOTAL_NAMES or (header and header[-1].lower() in TOTAL_NAMES):
-        if len(rows) > 1 and len(top) - bool(has_index) > (side[-1].lower() not in TOTAL_NAMES):
-            raise ValueError("its last row or column holds totals, which are not cells. Delete it")
-    return [(line, row[1:]) for line, row in rows] if has_index else rows
+def _has_corner(rows: list[Row]) -> bool:
+    """Say whether the first cell is unlike those below it, as above a data frame's index."""
+    corner, below = rows[0][1][0], rows[1][1][0]
+    return not _is_value(corner) and (is_number(below) or (not corner and bool(below)))
 
 
-def _is_index(header: list[str] | None, side: list[str], width: int) -> bool:
-    if all(_has_text([cell]) for cell in side) or (header and header[0].lower() in INDEX_NAMES):
+def _has_numbered_header(rows: list[Row], stated: bool | None) -> bool:
+    """Say whether the first row of numbers labels the columns."""
+    if len(rows) == 1 or stated is not None:
+        return len(rows) > 1 and bool(stated)
+    line, top = rows[0]
+    corner, counts = _has_corner(rows), _counts([cell for cell in top if is_number(cell)])
+    if corner and (counts or _is_text(rows[1][1][0])):
         return True
-    if _counts(side) or (width == 2 and _rises(side)):
+    if corner or counts:
+        start = ", ".join(repr(cell[:20]) for cell in top[:3])
         raise ValueError(
-            f"its first column runs {side[0]}, {side[1]}, ... and may label the rows. "
-            "Pass --index if it does, or --no-index if it is data"
+            f"line {line} starts {start} and may label the columns. Pass --header if it does, "
+            "or --no-header if every cell should be a number"
         )
     return False
 
 
+def _data_columns(header: list[str] | None, rows: list[Row], index: bool | None) -> list[int]:
+    """Return the columns that hold cells: not empty ones, nor labels, notes or an index."""
+    width = len(rows[0][1])
+    names = [name.lower() for name in header or ["?"] * width]
+    columns = [k for k in range(width) if any(_is_value(row[k]) for _, row in rows)]
+    if not columns:
+        raise ValueError("it holds no numbers below its header. Leave out --header")
+    if len(rows) > 1 and TOTAL_NAMES & {cell.lower() for cell in rows[-1][1]}:
+        raise ValueError(f"line {rows[-1][0]} holds totals, which are not cells. Delete it")
+    if len(columns) > 2 and names[columns[-1]] in TOTAL_NAMES:
+        raise ValueError("its last column holds totals, which are not cells. Delete it")
+    side = [row[columns[0]] for _, row in rows]
+    if len(columns) == 1 or (index and columns[0] > 0 and any(row[0] for _, row in rows)):
+        return columns
+    if index is None:
+        index = names[columns[0]] in INDEX_NAMES
+        if not index and (_counts(side) or (len(columns) == 2 and _rises(side))):
+            raise ValueError(
+                f"its first column runs {side[0]}, {side[1]}, ... and may label the rows. "
+                "Pass --index if it does, or --no-index if it is data"
+            )
+    return columns[1:] if index else columns
+
+
 def _counts(cells: list[str]) -> bool:
-    """Say whether ``cells`` are 0, 1, 2, ... or 1, 2, 3, ..."""
-    return len(cells) > 2 and any(
-        all(cell == str(k) for k, cell in enumerate(cells, start)) for start in (0, 1)
-    )
+    """Say whether ``cells`` are three or more consecutive whole numbers."""
+    whole = len(cells) > 2 and all(map(str.isdecimal, cells))
+    return whole and all(int(cell) == k for k, cell in enumerate(cells, int(cells[0])))
 
 
 def _rises(cells: list[str]) -> bool:

@@ -1,0 +1,88 @@
+"""Write a sequence of frames ``(*shape, channel)`` as they arrive."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+import tifffile
+from PIL import GifImagePlugin, Image
+
+# How long an animation rests on its first and last frames.
+PAUSE_MS = 600
+
+
+@dataclass(frozen=True)
+class Reel:
+    """``count`` frames, each ``(*shape, channels)`` of type ``dtype``, to be read once."""
+
+    frames: Iterator[np.ndarray]
+    count: int
+    shape: tuple[int, ...]
+    channels: int
+    dtype: np.dtype
+
+    @property
+    def stacked_shape(self) -> tuple[int, ...]:
+        """The shape of all frames together, with no channel axis for grey."""
+        return (self.count, *self.shape, *([self.channels] if self.channels > 1 else []))
+
+
+def write_array(file: BinaryIO, reel: Reel) -> None:
+    """Write one ``.npy`` array with time along the first axis."""
+    header = {"descr": reel.dtype.str, "fortran_order": False, "shape": reel.stacked_shape}
+    np.lib.format.write_array_header_1_0(file, header)
+    for frame in reel.frames:
+        file.write(frame.tobytes())
+
+
+def write_stack(file: BinaryIO, reel: Reel, spacing: tuple[float, ...]) -> None:
+    """Write a TIFF with a page for each frame, or for each slice of each frame of a volume."""
+    shape = reel.stacked_shape if len(reel.shape) > 1 else (reel.count, 1, *reel.shape)
+    colour = reel.channels > 1
+    page = shape[-3:] if colour else shape[-2:]
+    large = np.prod(shape, dtype=float) * reel.dtype.itemsize > 2**32 - 2**25
+    volume = len(reel.shape) == 3
+    metadata: dict[str, object] = {"axes": ("TZYX" if volume else "TYX") + "S" * colour}
+    if volume:
+        metadata["spacing"] = spacing[0]
+    tifffile.imwrite(
+        file,
+        (plane for frame in reel.frames for plane in frame.reshape(-1, *page)),
+        shape=shape,
+        dtype=reel.dtype,
+        photometric="rgb" if colour else "minisblack",
+        bigtiff=bool(large),
+        # ImageJ's own layout, which holds only these types, opens with sliders for time and depth.
+        imagej=volume and not large and reel.dtype.char in ("B" if colour else "BHf"),
+        resolution=(1 / spacing[-1], 1 / spacing[-2:][0]),
+        resolutionunit="NONE",
+        metadata=metadata,
+    )
+
+
+def write_strip(file: BinaryIO, reel: Reel) -> None:
+    """Write a PNG with the frames side by side and no gaps."""
+    rows, columns = reel.shape
+    strip = np.empty((rows, reel.count * columns, reel.channels), reel.dtype)
+    for k, frame in enumerate(reel.frames):
+        strip[:, k * columns : (k + 1) * columns] = frame
+    file.write(imagecodecs.png_encode(strip))
+
+
+def write_animation(file: BinaryIO, reel: Reel, fps: float) -> None:
+    """Write a looping GIF of 8-bit frames, each with its own palette.
+
+    ``Image.save`` would hold all frames in memory and merge equal ones, so each is encoded alone.
+    """
+    for k, frame in enumerate(reel.frames):
+        if reel.channels == 1:
+            image = Image.fromarray(frame[..., 0]).convert("P")
+        else:
+            image = Image.fromarray(frame).quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)
+        if k == 0:
+            file.writelines(GifImagePlugin.getheader(image, info={"loop": 0})[0])
+        duration = max(1000 / fps, PAUSE_MS if k in (0, reel.count - 1) else 0)
+        file.writelines(GifImagePlugin.getdata(image, duration=duration, include_color_table=True))
+    file.write(b";")

@@ -1,0 +1,1 @@
+"""Frames between two files' contents, in the files' own units and colours."""
