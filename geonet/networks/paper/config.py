@@ -1,0 +1,69 @@
+"""Everything that defines a published GeONet and its loss, as flat JSON values."""
+
+from dataclasses import dataclass
+
+from geonet.networks.paper.jet import ACTIVATIONS
+
+
+@dataclass(frozen=True)
+class PaperConfig:
+    """Lengths are those of the unit cube, and densities have mean 1 on it."""
+
+    ndim: int
+    cells: int = 32
+    """Inputs are resampled to this many cells a side."""
+    sensors: int = 12
+    """The branches read the mean density in this many windows a side."""
+
+    branches: str = "joint"
+    """``joint``: one branch reads both inputs. ``product``: one each, multiplied."""
+    branch_gated: bool = False
+    branch_width: int = 192
+    branch_depth: int = 3
+    branch_activation: str = "silu"
+    branch_shortcut: bool = True
+    """Add a linear map of the sensors to the branch's output."""
+
+    trunk_gated: bool = False
+    trunk_width: int = 64
+    trunk_depth: int = 2
+    trunk_activation: str = "sin"
+    trunk_activated: bool = True
+    """Apply the activation to the trunk's output too."""
+    frequency: float = 8.0
+    """The spatial frequency of the density trunk's first layer at the start."""
+    wall_modes: int = 4
+    """The potential's trunk sees x as cos(k pi x), k = 1..wall_modes, so that no mass crosses a
+    wall. With 0 it sees x itself."""
+
+    density_basis: int = 192
+    potential_basis: int = 128
+    """With 0 there is no potential network, and only frames can be drawn."""
+    potential_scale: float = 0.03
+
+    points: int = 256
+    """N, the collocation points for each pair."""
+    shared_points: bool = True
+    """One draw for the whole batch, so that the trunks run once."""
+    alpha1: float = 1.0
+    alpha2: float = 1000.0
+    beta0: float = 10.0
+    beta1: float = 10.0
+    epsilon: float = 0.0
+    """The diffusion of the Schroedinger bridge (ER)."""
+    gradient_weight: float = 0.0
+    """The weight of each residual's squared gradient, relative to the residual's own (GE)."""
+
+    def __post_init__(self) -> None:
+        choices = {
+            "ndim": (1, 2, 3),
+            "branches": ("joint", "product"),
+            "branch_activation": tuple(ACTIVATIONS),
+            "trunk_activation": tuple(ACTIVATIONS),
+        }
+        for name, allowed in choices.items():
+            if getattr(self, name) not in allowed:
+                raise ValueError(f"{name} is {getattr(self, name)!r}; choose one of {allowed}.")
+        for name in ("alpha1", "alpha2", "beta0", "beta1", "epsilon", "gradient_weight"):
+            if not getattr(self, name) >= 0:
+                raise ValueError(f"{name} is {getattr(self, name)}; it must be 0 or more.")

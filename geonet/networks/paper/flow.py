@@ -1,0 +1,148 @@
+"""The geodesic that the two networks predict, in the units of the user's grid."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from geonet.grid import Grid
+from geonet.networks.paper.cube import Placement
+from geonet.networks.paper.deeponet import DeepONet, expand
+from geonet.networks.paper.jet import Jet
+from geonet.networks.paper.tables import CAPACITY
+
+CHUNK = 4096
+"""Points that go through a trunk at once, which bounds the memory on large grids."""
+RUNGE_KUTTA_STEPS = 4
+GAUSS_TIMES = (0.5 - math.sqrt(0.15), 0.5, 0.5 + math.sqrt(0.15))
+GAUSS_WEIGHTS = (5 / 18, 8 / 18, 5 / 18)
+
+
+@dataclass(frozen=True)
+class PaperFlow:
+    """A `Flow` whose density is C and whose velocity is grad H. It carries no autograd graph."""
+
+    density_net: DeepONet
+    potential_net: DeepONet | None
+    readings: Tensor
+    ends: Tensor
+    grid: Grid
+    placement: Placement
+
+    def raw_frames(self, times: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
+        """Return C as cell masses ``(batch, len(times), *shape)``, unclipped and unnormalised."""
+        # One sample cannot stand for a cell much wider than those the network learnt from.
+        cuts = [max(1, round(n / m)) for n, m in zip(self.placement.counts, shape, strict=True)]
+        fine = tuple(n * cut for n, cut in zip(shape, cuts, strict=True))
+        values = self._on_grid(self.density_net, times, fine)
+        if fine != tuple(shape):
+            blocks = [size for pair in zip(shape, cuts, strict=True) for size in pair]
+            values = values.reshape(*values.shape[:2], *blocks)
+            values = values.sum(tuple(range(3, values.ndim, 2)))
+        return values * (math.prod(self.placement.sides) / math.prod(fine))
+
+    def frames(self, times: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
+        # The floor leaves a uniform frame, and not 0 / 0, if C is nowhere positive.
+        masses = self.raw_frames(times, shape).clamp_min(1e-30)
+        return masses / masses.sum(tuple(range(2, masses.ndim)), keepdim=True)
+
+    def residual(self) -> Tensor:
+        """Return the larger L1 misfit of the two end frames. It says nothing of those between."""
+        misfit = self.frames((0.0, 1.0), self.grid.shape) - self.ends
+        return misfit.abs().flatten(2).sum(2).amax(1)
+
+    def distance(self) -> Tensor:
+        """Return the root of the integral of C |grad H|^2 over space and time."""
+        shape = self.placement.counts
+        speeds = self._velocities(GAUSS_TIMES, shape).square().sum(1)
+        energies = (self.frames(GAUSS_TIMES, shape) * speeds).flatten(2).sum(2)
+        return (energies @ energies.new_tensor(GAUSS_WEIGHTS)).sqrt()
+
+    def potential(self, t: float) -> Tensor:
+        """Return H at the cell centres, ``(batch, *grid.shape)``, in length squared."""
+        values = self._on_grid(self._potential(), (t,), self.grid.shape)
+        return values[:, 0] * max(self.grid.lengths) ** 2
+
+    def potentials(self) -> Tensor:
+        """Return -H at t = 0 and H at t = 1, the Kantorovich pair."""
+        return torch.stack([-self.potential(0.0), self.potential(1.0)], 1)
+
+    def velocity(self, t: float) -> Tensor:
+        return self._velocities((t,), self.grid.shape)[:, :, 0]
+
+    @torch.no_grad()
+    def transport(self, points: Tensor, t: float) -> Tensor:
+        """Integrate dx/dt = grad H with the classical Runge-Kutta rule."""
+        net, like = self._potential(), self.readings
+        coefficients = net.coefficients(like)
+        unit = points.new_tensor(self._units())
+        origin = points.new_tensor(self.placement.corner) * unit
+        origin = origin + points.new_tensor(self.grid.spacing) / 2
+
+        def velocity(places: Tensor, time: float) -> Tensor:
+            at = torch.nn.functional.pad(places, (0, 1), value=time)
+            return net.jet(coefficients, at, laplacian=False).gradient.movedim(0, -1)
+
+        starts = ((points + origin) / unit).to(like).split(max(1, CHUNK // len(points)), 1)
+        moves = torch.cat([_displacement(velocity, start, t) for start in starts], 1)
+        return points + moves.to(points) * unit
+
+    def _potential(self) -> DeepONet:
+        if self.potential_net is None:
+            raise ValueError(
+                "this model has no potential network, so it gives frames but no velocity, "
+                "distance or transport. Use a model that has both, such as paper-gmm2d."
+            )
+        return self.potential_net
+
+    def _units(self) -> list[float]:
+        """Return the cube's side in the user's units, along each axis."""
+        sides = zip(self.grid.lengths, self.placement.sides, strict=True)
+        return [length / side for length, side in sides]
+
+    def _velocities(self, times: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
+        gradient = self._on_grid(self._potential(), times, shape, gradient=True).movedim(0, -1)
+        return (gradient * gradient.new_tensor(self._units())).movedim(-1, 1)
+
+    @torch.no_grad()
+    def _on_grid(
+        self,
+        net: DeepONet,
+        times: tuple[float, ...],
+        shape: tuple[int, ...],
+        gradient: bool = False,
+    ) -> Tensor:
+        """Return a field ``(batch, len(times), *shape)``, or its gradient on a leading axis."""
+        coefficients = net.coefficients(self.readings)
+
+        def basis(points: Tensor) -> Tensor:
+            if gradient:
+                return net.trunk(Jet.of_points(points, laplacian=False)).gradient
+            return net.trunk(points)
+
+        def chunks() -> tuple[Tensor, ...]:
+            return self.placement.centres(shape, times, coefficients)[None].split(CHUNK, 1)
+
+        size = len(times) * math.prod(shape) * coefficients.shape[1]
+        if size * (len(shape) if gradient else 1) <= CAPACITY:
+            key = (self.placement, tuple(times), tuple(shape), gradient)
+            table = net.tables.get(net.trunk, key, lambda: torch.cat([*map(basis, chunks())], -2))
+            values = expand(coefficients, table)
+        else:
+            values = torch.cat([expand(coefficients, basis(chunk)) for chunk in chunks()], -1)
+        return values.unflatten(-1, (len(times), *shape)).to(self.ends)
+
+
+def _displacement(velocity: Callable[[Tensor, float], Tensor], start: Tensor, t: float) -> Tensor:
+    step = t / RUNGE_KUTTA_STEPS
+    moved = torch.zeros_like(start)
+    for index in range(RUNGE_KUTTA_STEPS):
+        here, now = start + moved, index * step
+        k1 = velocity(here, now)
+        k2 = velocity(here + step / 2 * k1, now + step / 2)
+        k3 = velocity(here + step / 2 * k2, now + step / 2)
+        k4 = velocity(here + step * k3, now + step)
+        moved = moved + step / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
+    return moved
