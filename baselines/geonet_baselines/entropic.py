@@ -1,0 +1,63 @@
+"""What the Sinkhorn solvers share: the meaning of epsilon, and the choice of domain."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from geonet.grid import Grid
+from geonet_baselines.protocol import Masses, Solution, Solve, Status
+from geonet_baselines.same_grid import SameGridSolver
+
+FLOOR = 1e-30
+"""The least mass of a cell. Exact zeros give 0 / 0 in POT, and wrong sums in OTT's log domain."""
+
+BREAKDOWN = 0.05
+"""A frame's mass or a marginal that is out by this much is broken, not just short of iterations."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntropicSolver(SameGridSolver):
+    """A method with the kernel exp(-|x - y|^2 / epsilon), in a box whose longest side is 1.
+
+    Products with the kernel are many times faster than log-sum-exp, and on most pairs they work
+    even where its far entries underflow. So ``domain="auto"`` tries them first, and repeats in the
+    log domain only a solve that broke down.
+    """
+
+    epsilon: float = 1e-3
+    tolerance: float = 1e-3
+    max_iterations: int = 5000
+    domain: Literal["auto", "kernel", "log"] = "auto"
+
+    @abstractmethod
+    def prepare_domain(self, grid: Grid, times: tuple[float, ...], device: str, log: bool) -> Solve:
+        """Return the solve in one domain. The longest side of ``grid`` is 1."""
+
+    def prepare_inner(self, grid: Grid, times: tuple[float, ...], device: str) -> Solve:
+        unit = Grid(grid.shape, tuple(h / max(grid.lengths) for h in grid.spacing))
+        first = self.prepare_domain(unit, times, device, log=self.domain == "log")
+        if self.domain != "auto":
+            return first
+
+        def solve(source: Masses, target: Masses) -> Solution:
+            solution = first(source, target)
+            if not _broke_down(solution):
+                return solution
+            solution = in_log_domain()(source, target)
+            return replace(solution, message=solution.message or "repeated in the log domain")
+
+        @cache
+        def in_log_domain() -> Solve:
+            return self.prepare_domain(unit, times, device, log=True)
+
+        return solve
+
+
+def _broke_down(solution: Solution) -> bool:
+    totals = solution.masses.reshape(len(solution.masses), -1).sum(1)
+    misfit = 0.0 if solution.status is Status.OK else solution.residual
+    # Written so that NaN counts as broken.
+    return not (np.abs(totals - 1).max() < BREAKDOWN and misfit is not None and misfit < BREAKDOWN)

@@ -1,0 +1,44 @@
+"""Frames of the Schroedinger bridge, all from one of OTT's Sinkhorn solves."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from ott.geometry.grid import Grid as Geometry
+from ott.problems.linear.linear_problem import LinearProblem
+from ott.solvers.linear.sinkhorn import Sinkhorn
+
+from geonet_baselines.ott.jitted import CHECK_EVERY, OttSolver
+
+
+@dataclass(frozen=True, kw_only=True)
+class OttBridge(OttSolver):
+    """The frame at time t is proportional to K(t eps) u * K((1 - t) eps) v.
+
+    Here u and v are Sinkhorn's scalings, and K(eps) is the kernel.
+    """
+
+    epsilon: float = 2e-3
+
+    def interpolate(
+        self, geometry: Geometry, ends: jax.Array, times: jax.Array, log: bool
+    ) -> tuple[jax.Array, jax.Array]:
+        solver = Sinkhorn(
+            threshold=self.tolerance,
+            inner_iterations=CHECK_EVERY,
+            max_iterations=self.max_iterations,
+            lse_mode=log,
+        )
+        output = solver(LinearProblem(geometry, ends[0], ends[1]))
+
+        def log_blurred(potential: jax.Array, share: jax.Array) -> jax.Array:
+            width = share * self.epsilon
+            if not log:
+                return jnp.log(geometry.apply_kernel(jnp.exp(potential / self.epsilon), width))
+            zeros = jnp.zeros_like(potential)
+            return geometry.apply_lse_kernel(share * potential, zeros, width)[0] / width
+
+        def frame(t: jax.Array) -> jax.Array:
+            return jax.nn.softmax(log_blurred(output.f, t) + log_blurred(output.g, 1 - t))
+
+        return jax.lax.map(frame, times), output.errors[None]

@@ -1,0 +1,64 @@
+"""Frames from POT's exact plan between the cells' centres."""
+
+import itertools
+import math
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import ot
+from numpy.typing import NDArray
+
+from geonet.grid import Grid
+from geonet_baselines.protocol import Masses, Solution, Solve, Status
+from geonet_baselines.same_grid import SameGridSolver, require_memory
+
+BYTES_PER_ARC = 48
+"""The dense cost and plan, and the network simplex's own tables."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PotExact(SameGridSolver):
+    """The network simplex, or sorting in one dimension. Each parcel moves as a whole cell."""
+
+    max_iterations: int = 10**9
+
+    def prepare_inner(self, grid: Grid, times: tuple[float, ...], device: str) -> Solve:
+        if grid.ndim > 1:
+            require_memory(BYTES_PER_ARC * grid.cells**2, "A dense transport plan")
+        cells = np.indices(grid.shape).reshape(grid.ndim, -1).T
+        points = cells * np.array(grid.spacing)
+        cost = ot.dist(points) if grid.ndim > 1 else None
+
+        def solve(source: Masses, target: Masses) -> Solution:
+            a, b = source.ravel(), target.ravel()
+            # POT needs totals that agree to six decimals, and resampled inputs may not.
+            b = b * (a.sum() / b.sum())
+            if cost is None:
+                plan, record = ot.emd_1d(points, points, a, b, dense=False, log=True)
+                (start, end), mass = plan.coords, plan.data
+            else:
+                # POT's warning becomes the solution's status.
+                with warnings.catch_warnings(action="ignore", category=UserWarning):
+                    plan, record = ot.emd(a, b, cost, numItermax=self.max_iterations, log=True)
+                arcs = np.flatnonzero(plan > 0)
+                (start, end), mass = np.divmod(arcs, grid.cells), plan.ravel()[arcs]
+            moves = cells[end] - cells[start]
+            frames = np.array([_deposit(cells[start] + t * moves, mass, grid.shape) for t in times])
+            if message := record.get("warning"):
+                return Solution(frames, Status.NOT_CONVERGED, message=message)
+            return Solution(frames, distance=math.sqrt(max(record["cost"], 0)))
+
+        return solve
+
+
+def _deposit(positions: NDArray[np.floating], mass: Masses, shape: tuple[int, ...]) -> Masses:
+    """Share each parcel among the cells that it overlaps. ``positions`` are in cells."""
+    low = positions.astype(int)
+    share = positions - low
+    frame = np.zeros(math.prod(shape))
+    for corner in itertools.product((0, 1), repeat=len(shape)):
+        weights = mass * np.where(corner, share, 1 - share).prod(1)
+        cells = np.ravel_multi_index(tuple((low + corner).T), shape, mode="clip")
+        frame += np.bincount(cells, weights, len(frame))
+    return frame.reshape(shape)
