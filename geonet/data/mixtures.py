@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geonet.data.cells import centres, normalise
-from geonet.data.streams import log_uniform, rotations, stream
+from geonet.data.streams import log_uniform, rotations
 
 Range = tuple[float, float]
 
@@ -127,15 +127,6 @@ FAMILIES = {
     "gmm3d": Family(4, (32, 32, 32), ((5, 5),), (0.8, 3.2), ((0.275, 0.3),), covariance=0.1),
 }
 # fmt: on
-
-
-def scored_pair(
-    family: str, index: int, seed: int = 0, components: tuple[int, int] | None = None
-) -> tuple[Mixture, Mixture]:
-    """Return the source and target of a family's test pair ``index``, which no training draws."""
-    rng = stream("test", seed, family, index, *(components or ()))
-    pair = FAMILIES[family].draw(rng, 1, components)
-    return pair[0, 0], pair[0, 1]
 
 
 def broad_mixtures(rng: np.random.Generator, count: int, shape: tuple[int, ...]) -> np.ndarray:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
+from safetensors.torch import load as deserialise
 from safetensors.torch import save as serialise
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
@@ -22,6 +23,7 @@ FORMAT = "geonet-checkpoint"
 VERSION = 1
 
 _CONTENTS = ("kind", "config", "record")
+_MOST_BYTES = 10**9
 _OPTIMISER = "optimiser/"
 
 
@@ -100,15 +102,19 @@ def _read(path: Path) -> tuple[dict[str, str], dict[str, Tensor]]:
     if not path.is_file():
         raise ValueError(f"There is no checkpoint file at {path}.")
     way_out = "Restore it from a copy, or train it again."
+    if path.stat().st_size > _MOST_BYTES:
+        raise ValueError(f"{path} is over 1 GB, too large to be a GeONet checkpoint.")
+    # Read once: `safe_open` opens a file twice, and a training run may replace it in between.
+    data = path.read_bytes()
     try:
-        with safe_open(path, framework="pt") as file:
-            metadata = file.metadata() or {}
-            _check_format(path, metadata)
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError) as error:
+        tensors = deserialise(data)
+    except (KeyError, SafetensorError) as error:
         raise ValueError(
             f"{path} is damaged or is not a safetensors file ({error}). {way_out}"
         ) from error
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    metadata = header.get("__metadata__") or {}
+    _check_format(path, metadata)
     if metadata.get("sha256") != _digest(metadata, tensors):
         raise ValueError(f"{path} is damaged: its contents do not match its checksum. {way_out}")
     if name := _first_non_finite(tensors):
