@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import partial
 
 import torch
@@ -51,7 +52,7 @@ def _fit_with_progress(run: Run, console: Console, caught: list[int]) -> None:
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[loss]}"))
     hidden = not console.is_terminal
     with Progress(*columns, console=console, refresh_per_second=2, disable=hidden) as progress:
-        task = progress.add_task("Training", total=1, completed=run.record.progress, loss="")
+        task = progress.add_task("Training", total=1, loss="")
 
         def watch(record: Record) -> None:
             nonlocal shown
@@ -69,7 +70,7 @@ def _figures(row: Row) -> str:
 
 
 def _spent(record: Record) -> str:
-    return f"{record.steps} steps in {record.seconds / 60:.1f} minutes"
+    return f"{record.steps} steps in {timedelta(seconds=round(record.seconds))}"
 
 
 @contextmanager

@@ -63,7 +63,7 @@ class Record:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Record":
-        return cls(**fields | {"budget": Budget(**fields["budget"])})
+        return cls(**dict(fields, budget=Budget(**fields["budget"])))
 
     @property
     def progress(self) -> float:
