@@ -63,7 +63,8 @@ class Record:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Record":
-        return cls(**dict(fields, budget=Budget(**fields["budget"])))
+        fields = fields | {"budget": Budget(**fields["budget"])}
+        return cls(**fields)
 
     @property
     def progress(self) -> float:
