@@ -75,8 +75,8 @@ def _cross_fade(ends: Field, steps: int, openings: Field, strides: NDArray[np.in
     ndim, cells = openings.shape
     t = np.arange(steps + 1, dtype=np.float32)[:, None] / steps
     density = (1 - t) * ends[0] + t * ends[1]
-    # The energy's curvature is 1 / density, so the best step is the density of a typical particle.
-    step = np.mean(ends**2)
+    # The energy's curvature is 1 / density, so the step follows a typical particle's density.
+    step = np.mean(ends**2) / 2
     return State(
         trial=density.copy(),
         density=density,

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from ott.geometry.grid import Grid as Geometry
 from ott.problems.linear.linear_problem import LinearProblem
+from ott.solvers.linear.acceleration import Momentum
 from ott.solvers.linear.sinkhorn import Sinkhorn
 
 from geonet_baselines.ott.jitted import CHECK_EVERY, OttSolver
@@ -15,10 +16,12 @@ from geonet_baselines.ott.jitted import CHECK_EVERY, OttSolver
 class OttBridge(OttSolver):
     """The frame at time t is proportional to K(t eps) u * K((1 - t) eps) v.
 
-    Here u and v are Sinkhorn's scalings, and K(eps) is the kernel.
+    Here u and v are Sinkhorn's scalings, and K(eps) is the kernel. A ``relaxation`` between 1 and 2
+    lengthens each of Sinkhorn's steps.
     """
 
     epsilon: float = 2e-3
+    relaxation: float = 1.0
 
     def interpolate(
         self, geometry: Geometry, ends: jax.Array, times: jax.Array, log: bool
@@ -28,6 +31,7 @@ class OttBridge(OttSolver):
             inner_iterations=CHECK_EVERY,
             max_iterations=self.max_iterations,
             lse_mode=log,
+            momentum=Momentum(value=self.relaxation),
         )
         output = solver(LinearProblem(geometry, ends[0], ends[1]))
 
