@@ -1,0 +1,1 @@
+"""Tables, plots and findings, computed from a run's folder alone."""

@@ -1,0 +1,77 @@
+"""The table for a README: a few cases, and one row for each kind of solver."""
+
+from collections.abc import Sequence
+
+from geonet_bench.report.cells import error_and_time
+from geonet_bench.report.compare import level
+from geonet_bench.report.document import Cell, Row, Table, count
+from geonet_bench.report.entries import Case, Entry, by_case, find, group, headlines, mean
+from geonet_bench.report.roster import (
+    AUTO,
+    CLASSICAL,
+    CROSS_FADE,
+    DESCRIPTIONS,
+    OPERATOR,
+    PAPER,
+    is_peer,
+)
+from geonet_bench.report.speed import TARGETS
+
+COLUMNS = 5
+PEERS = 3
+PREFERRED = ("gmm2d", "cifar", "photos", "torn", "warp")
+
+
+def _cases(entries: Sequence[Entry]) -> list[Case]:
+    """Choose by name, never by result: the cases with speed targets, then the rest as run."""
+    chosen = [target.case for target in TARGETS if target.case.family in PREFERRED]
+    cases = list(by_case(entry for entry in entries if entry.scored))
+    first = sorted(set(chosen) & set(cases), key=lambda case: PREFERRED.index(case.family))
+    return [*first, *(case for case in cases if case not in first)][:COLUMNS]
+
+
+def _best_peers(cases: Sequence[Sequence[Entry]]) -> list[str]:
+    """Return the peers with the best mean place in accuracy; one that is absent comes last."""
+    rivals = [[e for e in found if is_peer(e.solver) and e.solver != CROSS_FADE] for found in cases]
+    solvers = list(group((e for found in rivals for e in found if e.scored), lambda e: e.solver))
+    orders = [[e.solver for e in sorted(level(found), key=lambda e: e.error)] for found in rivals]
+
+    def place(solver: str) -> float:
+        return mean(order.index(solver) if solver in order else len(solvers) for order in orders)
+
+    return sorted(solvers, key=place)[:PEERS]
+
+
+def headline_table(entries: Sequence[Entry]) -> Table:
+    grouped = by_case(headlines(entries))
+    cases = {case: grouped[case] for case in _cases(entries)}
+    peers = _best_peers(list(cases.values()))
+    wanted = [PAPER, "geonet-authors", OPERATOR, AUTO, CLASSICAL, *peers, CROSS_FADE]
+    rows: dict[str, Row] = {
+        solver: {"Method": DESCRIPTIONS.get(solver, "Outside solver"), "Solver": solver}
+        for solver in wanted
+        if any(find(found, solver) for found in cases.values())
+    }
+    counts: Row = {"Method": "Pairs", "Solver": ""}
+    for case, found in cases.items():
+        shown = {solver: entry for solver in rows if (entry := find(found, solver))}
+        field = {entry.solver: entry for entry in level(list(shown.values()))}
+        counts[str(case)] = count(max((len(e.solves) for e in field.values()), default=0))
+        for solver, row in rows.items():
+            row[str(case)] = _cell(shown.get(solver), field.get(solver))
+    note = (
+        "L1 error at the worst of five times (mean over pairs) / median time for the five frames. "
+        "A column's solvers ran on the same pairs and host, each at its headline setting; the "
+        "peers shown are the most accurate. Failures are counted over all of a solver's pairs."
+    )
+    return Table("headline", "Accuracy and cost", note, [*rows.values(), counts] if rows else [])
+
+
+def _cell(whole: Entry | None, levelled: Entry | None) -> Cell:
+    if whole is None:
+        return Cell("-")
+    if levelled is not None:
+        return error_and_time(levelled, whole.failed)
+    if whole.failed:
+        return Cell(f"{whole.failed} of {len(whole.attempted)} failed", {" failed": whole.failed})
+    return Cell("other host", {" status": "other host"})

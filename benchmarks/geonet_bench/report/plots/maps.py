@@ -1,0 +1,76 @@
+"""Heat maps of resolution transfer and of the learned models out of distribution."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from geonet_bench.report.document import ROUNDING, Plot, digits
+from geonet_bench.report.entries import Entry, group
+from geonet_bench.report.networks import Models, is_familiar
+from geonet_bench.report.plots.style import MOST_PANELS, finish, panels, short
+from geonet_bench.report.studies import transfer_name
+from geonet_bench.results import parse_shape
+
+# One scale for every map, in percent, so that a colour means the same error in all of them.
+SCALE = (0.01, 100)
+
+
+def _heat_map(ax: Axes, errors: pd.DataFrame) -> None:
+    shown = 100 * errors.clip(lower=ROUNDING)
+    colours = sns.color_palette("rocket_r", as_cmap=True)
+    norm = LogNorm(*SCALE, clip=True)
+    # seaborn.heatmap redraws the whole figure for every panel, to see whether labels overlap.
+    ax.imshow(shown, cmap=colours, norm=norm, aspect="auto")
+    for row, values in enumerate(shown.to_numpy()):
+        for column, value in enumerate(values):
+            ink = "white" if value > 0.7 else "black"
+            ax.text(column, row, digits(value, 2), ha="center", va="center", color=ink, size=8)
+    ax.set_xticks(range(shown.shape[1]), map(short, shown.columns))
+    ax.set_yticks(range(shown.shape[0]), map(short, shown.index))
+    ax.grid(False)
+
+
+def transfer_maps(entries: Sequence[Entry]) -> Plot | None:
+    scored = [entry for entry in entries if entry.scored]
+    maps = group(scored, lambda entry: f"{entry.case.family}: {transfer_name(entry)}")
+    if not (maps := dict(list(maps.items())[:MOST_PANELS])):
+        return None
+    inputs = sorted({max(entry.case.shape) for entry in scored})
+    outputs = sorted({max(parse_shape(entry.case.output_shape)) for entry in scored})
+    figure, axes = panels(maps, "output, cells a side", "input, cells a side")
+    for ax, found in zip(axes, maps.values(), strict=True):
+        errors = pd.DataFrame(index=inputs, columns=outputs, dtype=float)
+        for entry in found:
+            errors.loc[max(entry.case.shape), max(parse_shape(entry.case.output_shape))] = (
+                entry.error
+            )
+        _heat_map(ax, errors)
+    caption = "L1 error in percent. Equal sizes in and out are a solve at full size."
+    return finish(figure, "transfer", caption)
+
+
+def unseen_map(entries: Sequence[Entry], models: Models) -> Plot | None:
+    if not (scored := [entry for entry in entries if entry.scored]):
+        return None
+    names = list(dict.fromkeys(entry.model for entry in scored))
+    cases = list(dict.fromkeys(str(entry.case) for entry in scored))
+    width, height = 2.2 + 0.65 * len(cases), 1.6 + 0.36 * len(names)
+    figure = Figure(figsize=(width, height), dpi=100)
+    ax = figure.add_axes((2 / width, 1.45 / height, 1 - 2.2 / width, 1 - 1.6 / height))
+    errors = pd.DataFrame(index=names, columns=cases, dtype=float)
+    for entry in scored:
+        errors.loc[entry.model, str(entry.case)] = entry.error
+        if is_familiar(entry, models):
+            corner = (cases.index(str(entry.case)) - 0.45, names.index(entry.model) - 0.42)
+            ax.add_patch(Rectangle(corner, 0.9, 0.84, fill=False, edgecolor="#00c2d1", lw=2))
+    _heat_map(ax, errors)
+    ax.set_xticks(
+        range(len(cases)), map(short, cases), rotation=40, ha="right", rotation_mode="anchor"
+    )
+    caption = "L1 error in percent. A frame marks the kinds of input that a model was trained on."
+    return finish(figure, "unseen", caption)
