@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from geonet_bench.report.cells import at_times, tally
 from geonet_bench.report.document import Row, Table, count, listing, number, percent
-from geonet_bench.report.entries import Entry, group, headlines, mean
+from geonet_bench.report.entries import NOT_ATTEMPTED, Entry, group, headlines, mean
 
 MESSAGE_LENGTH = 200
 
@@ -75,5 +75,6 @@ def failure_table(entries: Sequence[Entry]) -> Table:
                 "Most frequent message": message[:MESSAGE_LENGTH],
             }
         )
+    rows.sort(key=lambda row: row["Status"] in NOT_ATTEMPTED)
     note = "Over all studies. Unsupported and unavailable solves do not count as failures."
-    return Table("failures", "Solves that were not ok", note, rows, fold="Status")
+    return Table("failures", "Solves that were not ok", note, rows)

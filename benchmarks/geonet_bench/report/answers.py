@@ -13,6 +13,7 @@ from geonet_bench.report.document import (
     percent,
     plural,
     ratio,
+    span,
 )
 from geonet_bench.report.entries import Entry, Studies, by_case, find, group, headlines, mean
 from geonet_bench.report.networks import (
@@ -22,7 +23,13 @@ from geonet_bench.report.networks import (
     queries_to_pay_back,
     training_seconds,
 )
-from geonet_bench.report.roster import AUTO, CLASSICAL, CROSS_FADE, OPERATOR, PUBLISHED
+from geonet_bench.report.poster import published_findings
+from geonet_bench.report.roster import (
+    AUTO,
+    CLASSICAL,
+    OPERATOR,
+    PAPER,
+)
 from geonet_bench.report.speed import challenges, judge_targets
 from geonet_bench.results import Study
 
@@ -42,7 +49,7 @@ def answers(studies: Studies, models: Models) -> list[Findings]:
         *_network(entries),
         *_batches(studies),
         *_payback(entries, models),
-        *_published(entries),
+        *published_findings(entries, [PAPER]),
     ]
     found = [
         Findings(choice, "Which solver, at what accuracy and cost?"),
@@ -56,10 +63,6 @@ def _some(items: Iterable[object]) -> str:
     return listing(
         [*names[:NAMED], f"{len(names) - NAMED} more"] if len(names) > NAMED + 1 else names
     )
-
-
-def _span(low: object, high: object) -> str:
-    return str(low) if str(low) == str(high) else f"{low} to {high}"
 
 
 def _recommendation(entries: Sequence[Entry]) -> Iterable[str]:
@@ -111,7 +114,7 @@ def _default(entries: Sequence[Entry]) -> Iterable[str]:
             + (f" (in {duration(entry.seconds)})" if entry.seconds > 0 else "")
             for entry in (scored[0], scored[-1])
         )
-        yield f"The default, {AUTO}, errs by {_span(*ends)}; {failures}."
+        yield f"The default, {AUTO}, errs by {span(*ends)}; {failures}."
     elif own:
         yield f"The default, {AUTO}, gave no frames: {failures}."
 
@@ -213,24 +216,7 @@ def _payback(entries: Sequence[Entry], models: Models) -> Iterable[str]:
             yield (
                 f"Against {name}, training {OPERATOR} pays back on {len(paid)} of "
                 f"{plural(len(counts), 'case')}, after "
-                f"{_span(digits(paid[0], 2), digits(paid[-1], 2))} queries."
+                f"{span(digits(paid[0], 2), digits(paid[-1], 2))} queries."
             )
         elif counts:
             yield f"Against {name}, training {OPERATOR} pays back on no case."
-
-
-def _published(entries: Sequence[Entry]) -> Iterable[str]:
-    cases = by_case(entries).values()
-    for solver in PUBLISHED:
-        own = sorted(e.error for found in cases if (e := find(found, solver)) and e.scored)
-        wins = [
-            f"{name} on {sum(not d.rival_is_as_accurate for d in met)} of {len(met)}"
-            for name, rival in (("the cross-fade", CROSS_FADE), ("our network", OPERATOR))
-            if (met := [d for rest in cases if (d := duel(find(rest, solver), find(rest, rival)))])
-        ]
-        if own:
-            yield (
-                f"The published method ({solver}) errs by "
-                f"{_span(percent(own[0]), percent(own[-1]))} on {plural(len(own), 'case')}"
-                + (f"; it is more accurate than {listing(wins)}." if wins else ".")
-            )

@@ -10,7 +10,8 @@ from geonet_bench.report.headline import headline_table
 from geonet_bench.report.page import html_page
 from geonet_bench.report.plots import curves, frames, maps
 from geonet_bench.report.plots.style import styled
-from geonet_bench.report.poster import poster_tables
+from geonet_bench.report.poster import poster_tables, published_findings
+from geonet_bench.report.roster import PUBLISHED
 from geonet_bench.results import Run, RunInfo, Study, read_fields, read_run, read_samples
 
 LEAD = (
@@ -89,6 +90,7 @@ def _sections(run: Run) -> list[Section]:
         ),
         section(
             "The GeONet poster's tables",
+            Findings(list(published_findings(main, PUBLISHED))),
             *poster_tables(main),
             frames.learned_fields(read_fields(run.folder)),
         ),

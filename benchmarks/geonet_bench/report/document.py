@@ -113,7 +113,7 @@ def ratio(value: float, interval: tuple[float, float] | None = None) -> Cell:
     if interval is None:
         return cell
     low, high = interval
-    text = f"{cell} ({digits(low, 2)} to {digits(high, 2)})" if math.isfinite(low) else cell.text
+    text = f"{cell} ({digits(low)} to {digits(high)})" if math.isfinite(low) else cell.text
     return Cell(text, {"": value, " low": low, " high": high})
 
 
@@ -140,3 +140,7 @@ def listing(items: Iterable[object]) -> str:
 def printable(text: object) -> str:
     """Return one line with no control characters."""
     return "".join(c if c.isprintable() else " " for c in str(text))
+
+
+def span(low: object, high: object) -> str:
+    return str(low) if str(low) == str(high) else f"{low} to {high}"

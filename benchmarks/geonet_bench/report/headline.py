@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from geonet_bench.report.cells import error_and_time
 from geonet_bench.report.compare import level
-from geonet_bench.report.document import Cell, Row, Table, count
+from geonet_bench.report.document import Cell, Row, Table, count, percent
 from geonet_bench.report.entries import Case, Entry, by_case, find, group, headlines, mean
 from geonet_bench.report.roster import (
     AUTO,
@@ -56,9 +56,10 @@ def headline_table(entries: Sequence[Entry]) -> Table:
     for case, found in cases.items():
         shown = {solver: entry for solver in rows if (entry := find(found, solver))}
         field = {entry.solver: entry for entry in level(list(shown.values()))}
-        counts[str(case)] = count(max((len(e.solves) for e in field.values()), default=0))
+        pairs = {pair for entry in field.values() for pair in entry.column("pair")}
+        counts[str(case)] = count(len(pairs))
         for solver, row in rows.items():
-            row[str(case)] = _cell(shown.get(solver), field.get(solver))
+            row[str(case)] = _cell(shown.get(solver), field.get(solver), pairs)
     note = (
         "L1 error at the worst of five times (mean over pairs) / median time for the five frames. "
         "A column's solvers ran on the same pairs and host, each at its headline setting; the "
@@ -67,11 +68,12 @@ def headline_table(entries: Sequence[Entry]) -> Table:
     return Table("headline", "Accuracy and cost", note, [*rows.values(), counts] if rows else [])
 
 
-def _cell(whole: Entry | None, levelled: Entry | None) -> Cell:
+def _cell(whole: Entry | None, levelled: Entry | None, pairs: set[int]) -> Cell:
     if whole is None:
         return Cell("-")
     if levelled is not None:
         return error_and_time(levelled, whole.failed)
     if whole.failed:
         return Cell(f"{whole.failed} of {len(whole.attempted)} failed", {" failed": whole.failed})
-    return Cell("other host", {" status": "other host"})
+    error = whole.on(pairs).error
+    return Cell(f"{percent(error)} / timed elsewhere", {" error": error})

@@ -1,6 +1,7 @@
 """Write a report's parts as Markdown, LaTeX and CSV, with all text escaped."""
 
 import csv
+import html
 import io
 import math
 import re
@@ -65,8 +66,7 @@ def _markdown_grid(columns: list[str], rows: list[Row]) -> str:
 
 
 def _details(summary: str, body: str) -> str:
-    # The blank lines make the summary Markdown, so that one way of escaping serves.
-    return f"<details><summary>\n\n{_escape(summary)}\n\n</summary>\n\n{body}\n\n</details>"
+    return f"<details><summary>{html.escape(printable(summary))}</summary>\n\n{body}\n\n</details>"
 
 
 def markdown_table(table: Table) -> str:

@@ -1,11 +1,12 @@
 """The two tables of the GeONet poster (Gracyk and Chen): measured here, and as printed there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from geonet_bench.report.cells import at_times, tally
-from geonet_bench.report.document import Cell, Row, Table
-from geonet_bench.report.entries import Entry, headlines
-from geonet_bench.report.roster import PUBLISHED
+from geonet_bench.report.compare import duel
+from geonet_bench.report.document import Cell, Row, Table, listing, percent, plural, span
+from geonet_bench.report.entries import Entry, by_case, find, headlines
+from geonet_bench.report.roster import CROSS_FADE, DESCRIPTIONS, OPERATOR, PUBLISHED
 from geonet_bench.results import TIMES
 
 GAUSSIANS = "Number of Gaussians"
@@ -74,3 +75,21 @@ def _printed(
         "unit, so these figures cannot be compared with those above."
     )
     return Table(f"poster-{name}-quoted", f"{title}: as printed on the poster", note, rows)
+
+
+def published_findings(entries: Sequence[Entry], solvers: Iterable[str]) -> Iterable[str]:
+    """Say how each published model fares against the cross-fade and against our network."""
+    cases = by_case(entries).values()
+    for solver in solvers:
+        own = sorted(e.error for found in cases if (e := find(found, solver)) and e.scored)
+        wins = [
+            f"{name} on {sum(not d.rival_is_as_accurate for d in met)} of {len(met)}"
+            for name, rival in (("the cross-fade", CROSS_FADE), ("our network", OPERATOR))
+            if (met := [d for rest in cases if (d := duel(find(rest, solver), find(rest, rival)))])
+        ]
+        if own:
+            yield (
+                f"{DESCRIPTIONS[solver]} ({solver}), errs by "
+                f"{span(percent(own[0]), percent(own[-1]))} on {plural(len(own), 'case')}"
+                + (f"; it beats {listing(wins)}." if wins else ".")
+            )

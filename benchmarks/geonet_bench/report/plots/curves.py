@@ -34,7 +34,8 @@ def _lines(ax: Axes, points: Iterable[tuple[str, float, float]]) -> None:
         dashes=False,
         estimator=None,
         legend=False,
-        markersize=6,
+        markersize=5.5,
+        markeredgewidth=0,
         linewidth=1.1,
         ax=ax,
     )
@@ -87,11 +88,10 @@ def error_against_t(entries: Sequence[Entry]) -> Plot | None:
             for entry in field
             for k, t in enumerate(TIMES)
         ]
-        _lines(ax, points)
-        inner = [error for _, t, error in points if 0 < t < 1]
-        ax.set(xticks=TIMES, ylim=(min(inner) / 3, 2 * max(error for *_, error in points)))
+        _lines(ax, ((s, t, error) for s, t, error in points if 0 < t < 1 or error > _percent(0)))
+        ax.set(xticks=TIMES, xlim=(-0.05, 1.05))
         logarithmic(ax, "y")
-    caption = "Error against t, at headline settings. An exact end frame lies below the panel."
+    caption = "Error against t, at headline settings. Exact end frames are not drawn."
     return finish(figure, "error-against-t", caption)
 
 
@@ -136,7 +136,7 @@ def training_curves(models: Models) -> Plot | None:
         for name, rows in list(histories.items())[:MOST_PANELS]
         if (
             points := [
-                (short(term, 18), row["step"], value)
+                (short(term), row["step"], value)
                 for row in rows
                 for term, value in row.items()
                 if term not in NOT_LOSSES and value and 0 < value < math.inf
@@ -148,11 +148,11 @@ def training_curves(models: Models) -> Plot | None:
     terms = list(dict.fromkeys(term for points in curves.values() for term, *_ in points))
     palette = dict(zip(terms, sns.color_palette("tab10", len(terms)), strict=True))
     palette["loss"] = "black"
-    figure, axes = panels(curves, "step", "loss term", across=_across(len(curves)))
+    figure, axes = panels(curves, "step", "loss term", across=3, large=True)
     for ax, points in zip(axes, curves.values(), strict=True):
         names, steps, values = zip(*points, strict=True)
         sns.lineplot(x=steps, y=values, hue=names, palette=palette, estimator=None, lw=1, ax=ax)
-        ax.legend(loc="upper right", fontsize=6.5, ncols=2, handlelength=1, columnspacing=0.8)
+        ax.legend(loc="upper right", fontsize=7.5, ncols=2, handlelength=1, columnspacing=0.8)
         ax.xaxis.set(major_locator=MaxNLocator(4), major_formatter=EngFormatter(sep=""))
         logarithmic(ax, "y")
     return finish(figure, "training", "Each model's training loss and its terms.")

@@ -41,7 +41,8 @@ def strips(samples: Sequence[Sample]) -> list[Plot]:
             figure = (_curves if truth.frames.ndim == 2 else _tiles)(truth, others)
             summed = ", summed along the first axis" if truth.frames.ndim == 4 else ""
             caption = f"Frames and errors: {case}, pair {truth.pair}{summed}"
-            plots.append(finish(figure, _file_name(case), caption, folded=True))
+            first_picture = truth.frames.ndim == 3 and all(plot.folded for plot in plots)
+            plots.append(finish(figure, _file_name(case), caption, folded=not first_picture))
     return plots
 
 
@@ -53,7 +54,9 @@ def _file_name(case: Case) -> str:
 
 
 def _curves(truth: Sample, others: Sequence[Sample]) -> Figure:
-    titles = [f"{what} at t = {t:g}" for what in ("mass", "error") for t in TIMES[1:-1]]
+    titles = [
+        f"{what} at t = {t:g}" for what in ("mass (truth shaded)", "error") for t in TIMES[1:-1]
+    ]
     figure, axes = panels(titles, "cell", "", (sample.solver for sample in others), 3)
     for k, (top, bottom) in enumerate(zip(axes[:3], axes[3:], strict=True), start=1):
         top.fill_between(range(truth.frames.shape[1]), truth.frames[k], color="#dddddd")

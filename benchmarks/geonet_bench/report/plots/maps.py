@@ -29,7 +29,8 @@ def _heat_map(ax: Axes, errors: pd.DataFrame) -> None:
     for row, values in enumerate(shown.to_numpy()):
         for column, value in enumerate(values):
             ink = "white" if value > 0.7 else "black"
-            ax.text(column, row, digits(value, 2), ha="center", va="center", color=ink, size=8)
+            label = digits(value, 1 if value < SCALE[0] else 2)
+            ax.text(column, row, label, ha="center", va="center", color=ink, size=7.5)
     ax.set_xticks(range(shown.shape[1]), map(short, shown.columns))
     ax.set_yticks(range(shown.shape[0]), map(short, shown.index))
     ax.grid(False)

@@ -42,8 +42,8 @@ OUTSIDE = ("#000000", "#3d4a6b", "#5c5230", "#2f5555", "#6b3d4a"), ("*", "d", "H
 
 MOST_PANELS = 24
 # Inches, with the room for a panel's labels.
-PANEL = (2.8, 2.45)
-LARGE_PANEL = (4.6, 3.4)
+PANEL = (2.8, 2.6)
+LARGE_PANEL = (3.9, 3.1)
 
 
 def look(solver: str) -> tuple[str, str]:
@@ -65,6 +65,8 @@ def styled() -> Iterator[None]:
         **sns.plotting_context("paper"),
         "font.family": "DejaVu Sans",
         "grid.color": "#e8e8e8",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
         "text.parse_math": False,
         "text.usetex": False,
         # A fixed place spares Matplotlib from measuring every tick label to find one.
@@ -101,7 +103,7 @@ def panels(
     for k, name in enumerate(names):
         row, column = divmod(k, columns)
         left, bottom = 0.75 + column * cell, legend + 0.5 + (rows - 1 - row) * tall
-        box = (left / width, bottom / height, (cell - 0.7) / width, (tall - 0.85) / height)
+        box = (left / width, bottom / height, (cell - 0.7) / width, (tall - 0.92) / height)
         ax = figure.add_axes(box)
         ax.set(xlabel=x, ylabel="" if column else y)
         ax.set_title(textwrap.fill(short(name, 60), 32))
@@ -117,11 +119,11 @@ def logarithmic(ax: Axes, which: str = "xy") -> None:
     """Give axes that already hold their data a log scale with a few plain labels."""
     for name in which:
         axis: Axis = getattr(ax, f"{name}axis")
+        low, high = axis.get_data_interval()
+        margin = max(1.5, (high / low) ** 0.05)
+        low, high = low / margin, high * margin
+        ax.set(**{f"{name}lim": (low, high)})
         ax.set(**{f"{name}scale": "log"})
-        low, high = axis.get_view_interval()
-        if high < 3 * low:
-            low, high = low / 1.5, high * 1.5
-            ax.set(**{f"{name}lim": (low, high)})
         decades = math.log10(high / low)
         steps = (1, 2, 5) if decades < 1.6 else (1, 3) if decades < 2.6 else (1,)
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
