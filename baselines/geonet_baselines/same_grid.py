@@ -20,10 +20,12 @@ class SameGridSolver(ABC):
     """Turns a method whose frames lie on the grid of its inputs into a ``Solver``.
 
     When the query's grids differ, ``solve_on="input"`` solves on the input grid and enlarges the
-    frames, and ``solve_on="output"`` enlarges the inputs and solves at full size.
+    frames, and ``solve_on="output"`` enlarges the inputs and solves at full size. ``refine``
+    cuts each cell of that grid into so many parts a side, which buys accuracy with time.
     """
 
     solve_on: Literal["input", "output"] = "input"
+    refine: int = 1
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -35,6 +37,7 @@ class SameGridSolver(ABC):
 
     def prepare(self, query: Query) -> Solve:
         grid = query.input_grid if self.solve_on == "input" else query.output_grid
+        grid = grid.with_shape(tuple(self.refine * n for n in grid.shape))
         before = _regridder(query.input_grid, grid)
         after = _regridder(grid, query.output_grid)
         times = np.array(query.times)

@@ -26,7 +26,7 @@ class BenamouBrenier(SameGridSolver):
     """
 
     time_steps: int = 16
-    tolerance: float = 5e-4
+    tolerance: float = 1e-3
     max_iterations: int = 5000
 
     def prepare_inner(self, grid: Grid, times: tuple[float, ...], device: str) -> Solve:

@@ -18,36 +18,27 @@ from geonet_baselines.same_grid import iterated, require_memory
 NUMPY_CELLS = 40 * 40
 """POT's NumPy convolution skips BLAS, so tensors are faster on larger grids."""
 
+Barycenter = Callable[[Any, Any], tuple[Any, float, int]]
+"""From two images and their weights, as arrays or tensors, to a frame, its error and steps."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class PotBarycenter(EntropicSolver):
     """Convolutional barycenters (Solomon et al., 2015), in one and two dimensions.
 
-    A line is passed as an image one pixel high. POT's dense kernel solver is no alternative: it is
+    A line is passed as an image one pixel high. POT's dense plain solver is no alternative: it is
     biased at every time but 1/2.
     """
 
-    debiased: ClassVar[bool] = False
+    convolutional: ClassVar = staticmethod(ot.bregman.convolutional_barycenter2d)
 
     def prepare_domain(self, grid: Grid, times: tuple[float, ...], device: str, log: bool) -> Solve:
         plain, shape, side = _square_image(grid)
         require_memory(32 * max(shape) * (math.prod(shape) if log else max(shape)), "POT's kernel")
-        barycenter = partial(
-            ot.bregman.convolutional_barycenter2d_debiased
-            if self.debiased
-            else ot.bregman.convolutional_barycenter2d,
-            reg=self.epsilon / side**2,
-            method="sinkhorn_log" if log else "sinkhorn",
-            numItermax=self.max_iterations,
-            stopThr=self.tolerance,
-            # POT adds stabThr to a term that can be far smaller, which biases the barycenter.
-            stabThr=1e-300,
-            log=True,
-            warn=False,
-        )
         convert: Callable[[Masses], Any] = np.asarray
         if device != "cpu" or math.prod(shape) > NUMPY_CELLS:
             convert = partial(torch.as_tensor, device=device)
+        barycenter = self.barycenter(shape, self.epsilon / side**2, log, convert)
         weights = [convert(np.array([1 - t, t])) for t in times]
         # Mass that blurs into the padding is reflected at the wall that POT cannot see.
         padding = [(0, padded - n) for n, padded in zip(plain, shape, strict=True)]
@@ -57,25 +48,74 @@ class PotBarycenter(EntropicSolver):
             ends = np.zeros((2, *shape))
             ends[:, : plain[0], : plain[1]] = source.reshape(plain), target.reshape(plain)
             images = convert(np.maximum(ends, FLOOR))
-            frames, errors, steps = [], [], 0
-            for weight in weights:
-                with np.errstate(all="ignore"):
-                    frame, record = barycenter(images, weights=weight)
-                frames.append(np.bincount(owners, torch.as_tensor(frame).cpu().numpy().ravel()))
-                # POT only warns at its iteration cap, so its last error decides the status.
-                errors.append(float(record["err"][-1]) if record["err"] else math.inf)
-                steps = max(steps, record["niter"] + 1)
-            masses = np.reshape(frames, (-1, *grid.shape))
-            return iterated(masses, steps, float(np.max(errors)), self.tolerance)
+            with np.errstate(all="ignore"):
+                frames, errors, steps = zip(*(barycenter(images, w) for w in weights), strict=True)
+            flat = [torch.as_tensor(frame).cpu().numpy().ravel() for frame in frames]
+            masses = np.reshape([np.bincount(owners, frame) for frame in flat], (-1, *grid.shape))
+            return iterated(masses, max(steps), float(np.max(errors)), self.tolerance)
 
         return solve
+
+    def barycenter(
+        self, shape: tuple[int, ...], reg: float, log: bool, convert: Callable[[Masses], Any]
+    ) -> Barycenter:
+        """Return the call into POT for images of ``shape``, whose box is POT's unit square."""
+
+        def call(images: Any, weights: Any) -> tuple[Any, float, int]:
+            frame, record = self.convolutional(
+                images,
+                reg,
+                weights,
+                method="sinkhorn_log" if log else "sinkhorn",
+                numItermax=self.max_iterations,
+                stopThr=self.tolerance,
+                # POT adds stabThr to a term that can be far smaller, which biases the barycenter.
+                stabThr=1e-300,
+                log=True,
+                warn=False,
+            )
+            return frame, _last_error(record), record["niter"] + 1
+
+        return call
 
 
 @dataclass(frozen=True, kw_only=True)
 class PotDebiased(PotBarycenter):
-    """Debiased barycenters (Janati et al., 2020), which do not blur as the plain ones do."""
+    """Debiased barycenters (Janati et al., 2020), which do not blur as the plain ones do.
 
-    debiased: ClassVar[bool] = True
+    On a line POT's dense solver is several times faster. It stops on the largest change of a cell
+    in one iteration, so there the residual is that change times the number of cells.
+    """
+
+    convolutional: ClassVar = staticmethod(ot.bregman.convolutional_barycenter2d_debiased)
+
+    def barycenter(
+        self, shape: tuple[int, ...], reg: float, log: bool, convert: Callable[[Masses], Any]
+    ) -> Barycenter:
+        rows, cells = shape
+        if rows > 1 or log:
+            return super().barycenter(shape, reg, log, convert)
+        cost = convert(ot.dist(np.linspace(0, 1, cells)[:, None]))
+
+        def call(images: Any, weights: Any) -> tuple[Any, float, int]:
+            frame, record = ot.bregman.barycenter_debiased(
+                images[:, 0].T,
+                cost,
+                reg,
+                weights,
+                numItermax=self.max_iterations,
+                stopThr=self.tolerance / cells,
+                log=True,
+                warn=False,
+            )
+            return frame, cells * _last_error(record), record["niter"] + 1
+
+        return call
+
+
+def _last_error(record: dict[str, Any]) -> float:
+    """POT only warns at its iteration cap, so this decides the status."""
+    return float(record["err"][-1]) if record["err"] else math.inf
 
 
 def _square_image(grid: Grid) -> tuple[tuple[int, ...], tuple[int, ...], float]:
