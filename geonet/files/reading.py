@@ -1,6 +1,5 @@
 """Read any supported file, chosen by its suffix."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
@@ -48,9 +47,11 @@ def read_raster(path: Path, layout: TableLayout | None = None, volume: bool = Fa
         raise ValueError(f"cannot read {path}: it is damaged, or not a picture.") from error
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror or error}.") from error
-    # The codecs report damaged data as RuntimeError, and NumPy an empty file as EOFError.
-    except (ValueError, RuntimeError, EOFError, csv.Error, Image.DecompressionBombError) as error:
+    except (ValueError, MemoryError, Image.DecompressionBombError) as error:
         raise ValueError(f"cannot read {path}: {str(error).rstrip('.')}.") from error
+    # On damaged bytes the decoders raise all sorts, from struct.error to ZeroDivisionError.
+    except Exception as error:
+        raise ValueError(f"cannot read {path}: it seems to be damaged ({error!r}).") from error
     return raster
 
 

@@ -26,8 +26,7 @@ class View:
 
 def choose_view(ends: Ends, deep: bool) -> View:
     """Keep the inputs' levels where the format can; ``deep`` says that it holds 16 bits."""
-    dtype = np.dtype(np.uint16 if deep and ends.white == 65535 else np.uint8)
-    top = np.iinfo(dtype).max
+    top = 65535 if deep and ends.white == 65535 else 255
     peak = float(max(ends.source.max(), ends.target.max()))
     white, notes = ends.paper or ends.white, []
     if white is None or (ends.paper is None and white > top and peak < DIM * white):
@@ -38,7 +37,7 @@ def choose_view(ends: Ends, deep: bool) -> View:
         return View((PLOT_HEIGHT, width), np.dtype(np.uint8), 1 / white, ())
     if len(ends.shape) == 3:
         notes.append("The volume is shown as its maximum along the first axis.")
-    return View(ends.shape[-2:], dtype, top / white, tuple(notes))
+    return View(ends.shape[-2:], np.min_scalar_type(top), top / white, tuple(notes))
 
 
 def draw(frame: np.ndarray, ends: Ends, view: View) -> np.ndarray:

@@ -31,7 +31,7 @@ def strips(samples: Sequence[Sample]) -> list[Plot]:
         (sample for sample in samples if sample.family != UNPICTURED),
         key=lambda s: (s.family, s.frames.ndim, s.frames.shape, s.pair, rank(s.solver)),
     )
-    plots = []
+    plots: list[Plot] = []
     for case, found in group(
         allowed, lambda s: Case(s.family, s.input_shape, s.output_shape)
     ).items():
@@ -89,15 +89,13 @@ def _tiles(truth: Sample, others: Sequence[Sample]) -> Figure:
         figure.add_axes((x / width, 0.1 / height, wide / width, tall / height))
         for x in (1.6, 1.75 + wide)
     )
-    shape = "auto" if aspect == 1 else "equal"
     extent = (0, len(TIMES), len(frames) * aspect, 0)
-    left.imshow(_mosaic(frames), cmap="gray", vmin=0, vmax=1, extent=extent, aspect=shape)
+    left.imshow(_mosaic(frames), cmap="gray", vmin=0, vmax=1, extent=extent)
     image = right.imshow(
         _mosaic(100 * (frames - frames[0])),
         cmap=sns.color_palette("vlag", as_cmap=True),
         norm=SymLogNorm(1, vmin=-100, vmax=100),
         extent=extent,
-        aspect=shape,
     )
     for ax, title in ((left, "frames"), (right, "error, in % of the true frame's peak")):
         ax.set_xticks(np.arange(len(TIMES)) + 0.5, [f"t = {t:g}" for t in TIMES])
