@@ -1,6 +1,7 @@
 """Everything that defines a published GeONet and its loss, as flat JSON values."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
 
 from geonet.networks.paper.jet import ACTIVATIONS
 
@@ -64,6 +65,9 @@ class PaperConfig:
         for name, allowed in choices.items():
             if getattr(self, name) not in allowed:
                 raise ValueError(f"{name} is {getattr(self, name)!r}; choose one of {allowed}.")
-        for name in ("alpha1", "alpha2", "beta0", "beta1", "epsilon", "gradient_weight"):
-            if not getattr(self, name) >= 0:
-                raise ValueError(f"{name} is {getattr(self, name)}; it must be 0 or more.")
+        for field in fields(self):
+            if field.type in (int, float):
+                name, value = field.name, getattr(self, field.name)
+                least = int(field.type is int and name not in ("wall_modes", "potential_basis"))
+                if not least <= value < math.inf:
+                    raise ValueError(f"{name} is {value}; give a finite number, {least} or more.")

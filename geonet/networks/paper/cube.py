@@ -39,7 +39,7 @@ class Placement:
         return tuple(count / self.cells for count in self.counts)
 
     def densities(self, masses: Tensor) -> Tensor:
-        """Return cell masses over the box as densities on the cube, ``(..., cells, ..., cells)``."""
+        """Return cell masses over the box as densities on the cube, ``(..., cells, ...)``."""
         ndim = len(self.counts)
         if masses.shape[-ndim:] != self.counts:
             masses = resample(masses, self.counts)

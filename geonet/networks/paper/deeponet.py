@@ -98,7 +98,7 @@ class DeepONet(nn.Module):
 
 
 def expand(coefficients: Tensor, basis: Tensor) -> Tensor:
-    """Contract ``(batch, size)`` with ``(..., batch or 1, count, size)``: ``(..., batch, count)``."""
+    """Sum ``(batch, l)`` times ``(..., batch or 1, count, l)`` over l: ``(..., batch, count)``."""
     if basis.shape[-3] == 1:
         return (basis.squeeze(-3) @ coefficients.T).mT
     return (basis @ coefficients[..., None]).squeeze(-1)

@@ -10,38 +10,34 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Jet:
-    """A field of (x, t) at some points, with the derivatives that the two PDEs need.
-
-    ``first`` stacks d/dx_1, ..., d/dx_d and d/dt on a new leading axis. ``laplacian`` is spatial,
-    and is None where it is not wanted.
-    """
+    """A field of (x, t) at some points, with the derivatives that the two PDEs need."""
 
     value: Tensor
-    first: Tensor
+    rate: Tensor
+    """d/dt."""
+    gradient: Tensor
+    """d/dx_1, ..., d/dx_ndim on a new leading axis."""
     laplacian: Tensor | None
+    """None where it is not wanted."""
 
     @classmethod
     def of_points(cls, points: Tensor, laplacian: bool) -> "Jet":
-        """Return the coordinates ``(..., ndim + 1)`` as functions of themselves."""
+        """Return the coordinates ``(..., ndim + 1)`` as functions of themselves.
+
+        Their derivatives are the same at every point, and are left to broadcasting.
+        """
         size = points.shape[-1]
         eye = torch.eye(size, dtype=points.dtype, device=points.device)
-        first = eye.view(size, *[1] * (points.ndim - 1), size).expand(size, *points.shape)
-        return cls(points, first, torch.zeros_like(points) if laplacian else None)
-
-    @property
-    def gradient(self) -> Tensor:
-        return self.first[:-1]
-
-    @property
-    def rate(self) -> Tensor:
-        return self.first[-1]
+        eye = eye.view(size, *[1] * (points.ndim - 1), size)
+        return cls(points, eye[-1], eye[:-1], torch.zeros_like(eye[0]) if laplacian else None)
 
     def linear(self, apply: Callable[[Tensor], Tensor], shift: Tensor | None = None) -> "Jet":
         """Return ``apply(self) + shift`` for a linear map that does not depend on (x, t)."""
         value = apply(self.value)
         return Jet(
             value if shift is None else value + shift,
-            apply(self.first),
+            apply(self.rate),
+            apply(self.gradient),
             None if self.laplacian is None else apply(self.laplacian),
         )
 
@@ -50,10 +46,10 @@ class Jet:
 
         Lap f(z) = f' Lap z + f'' |grad z|^2.
         """
-        if self.laplacian is None:
-            return Jet(value, slope * self.first, None)
-        laplacian = slope * self.laplacian + curvature() * dot(self, self)
-        return Jet(value, slope * self.first, laplacian)
+        laplacian = None
+        if self.laplacian is not None:
+            laplacian = torch.addcmul(slope * self.laplacian, curvature(), dot(self, self))
+        return Jet(value, slope * self.rate, slope * self.gradient, laplacian)
 
     def __add__(self, other: "Jet") -> "Jet":
         return self._combine(other, torch.add)
@@ -62,18 +58,20 @@ class Jet:
         return self._combine(other, torch.sub)
 
     def __mul__(self, other: "Jet") -> "Jet":
-        laplacian = None
-        if self.laplacian is not None and other.laplacian is not None:
-            laplacian = self.laplacian * other.value + self.value * other.laplacian
-            laplacian = laplacian + 2 * dot(self, other)
-        first = self.first * other.value + self.value * other.first
-        return Jet(self.value * other.value, first, laplacian)
+        rule = self._combine(other, lambda mine, its: mine * other.value + self.value * its)
+        laplacian = None if rule.laplacian is None else rule.laplacian + 2 * dot(self, other)
+        return Jet(self.value * other.value, rule.rate, rule.gradient, laplacian)
 
     def _combine(self, other: "Jet", op: Callable[[Tensor, Tensor], Tensor]) -> "Jet":
         laplacian = None
         if self.laplacian is not None and other.laplacian is not None:
             laplacian = op(self.laplacian, other.laplacian)
-        return Jet(op(self.value, other.value), op(self.first, other.first), laplacian)
+        return Jet(
+            op(self.value, other.value),
+            op(self.rate, other.rate),
+            op(self.gradient, other.gradient),
+            laplacian,
+        )
 
 
 def dot(left: Jet, right: Jet) -> Tensor:
