@@ -26,6 +26,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from geonet.atomic import replacing
+
 SCHEMA_VERSION = 1
 TIMES = (0.0, 0.25, 0.5, 0.75, 1.0)
 TRUTH = "truth"  # the solver of a sample that holds the reference
@@ -67,7 +69,7 @@ class SolveRow(Row):
     first_call_s: float | None = None  # the warm-up on another pair, compilation included
     setup_s: float | None = None  # `Solver.prepare`
     peak_mb: float | None = None  # the worker's resident memory, its libraries included
-    extra_mb: float | None = None  # the part of that gained since before `prepare`
+    extra_mb: float | None = None  # the part of that gained during this solve
     host: str = ""
     batch_size: int = 1
     epsilon: float | None = None
@@ -178,17 +180,16 @@ def protect(text: str) -> str:
 
 def append_rows(folder: Path, kind: type, rows: Iterable[Any]) -> None:
     """Add rows to their table in one write, starting it with its header if it is new."""
-    path = folder / FILES[kind]
     text = io.StringIO()
     writer = csv.writer(text)
-    if not path.exists():
-        writer.writerow(field.name for field in fields(kind))
-    for row in rows:
-        writer.writerow(
-            protect(value) if isinstance(value, str) and not name.endswith("_shape") else value
-            for name, value in vars(row).items()
-        )
-    with path.open("ab") as file:
+    with (folder / FILES[kind]).open("ab") as file:
+        if file.tell() == 0:
+            writer.writerow(field.name for field in fields(kind))
+        for row in rows:
+            writer.writerow(
+                protect(value) if isinstance(value, str) and not name.endswith("_shape") else value
+                for name, value in vars(row).items()
+            )
         file.write(text.getvalue().encode(errors="backslashreplace"))
 
 
@@ -204,7 +205,6 @@ def read_table(folder: Path, kind: type) -> pd.DataFrame:
             dtype=types,
             keep_default_na=False,
             na_values={name: ["", "nan"] for name in types if types[name] is float},
-            float_precision="round_trip",
         )
     except ValueError as error:
         raise ValueError(f"{path} is not a table that a run wrote: {error}") from error
@@ -215,9 +215,8 @@ def read_table(folder: Path, kind: type) -> pd.DataFrame:
 
 
 def write_info(folder: Path, info: RunInfo) -> None:
-    draft = folder / "run.json.part"
-    draft.write_text(info.model_dump_json(indent=1) + "\n", encoding="utf-8")
-    draft.replace(folder / "run.json")
+    with replacing(folder / "run.json") as file:
+        file.write(info.model_dump_json(indent=1).encode() + b"\n")
 
 
 def read_info(folder: Path) -> RunInfo:
@@ -273,10 +272,8 @@ def _write_arrays(path: Path, values: dict[str, Any]) -> None:
         name: value.astype(np.float32) if isinstance(value, np.ndarray) else value
         for name, value in values.items()
     }
-    draft = path.with_suffix(".part")
-    with draft.open("wb") as file:
+    with replacing(path) as file:
         np.savez_compressed(file, **arrays)
-    draft.replace(path)
 
 
 def _read_arrays(path: Path) -> dict[str, Any]:

@@ -48,7 +48,7 @@ _DRAWS: dict[str, Callable[[np.random.Generator, tuple[float, ...]], Pair]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mixtures(Pair):
     pair: mixtures.Mixture  # a batch of two
     variant: str = ""

@@ -13,7 +13,7 @@ from geonet_bench.families.pair import Pair, Shape, pool
 _SIDE = 256  # pixels of a crop, and the least cells a side on which the negative part is dropped
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pictures(Pair):
     """The derivative of a cubic spline through each picture's running sums, where positive."""
 

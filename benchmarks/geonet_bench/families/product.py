@@ -11,7 +11,7 @@ from geonet_bench.families.pair import ClosedForm, Shape
 _CELLS = 1 << 14  # of the table of each distribution function; the error falls as its square
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Product(ClosedForm):
     """Axis ``k`` carries the 1-D mixture ``lines[k][0]`` to ``lines[k][1]``."""
 

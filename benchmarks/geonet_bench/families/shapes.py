@@ -10,7 +10,7 @@ from geonet_bench.families.pair import ClosedForm, Shape
 _VERTICES = 1024  # to a half circle: its area is then right to 2e-6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Polygons(ClosedForm):
     """Pieces ``(pieces, vertices, 2)`` that move affinely, all with the same change of area."""
 

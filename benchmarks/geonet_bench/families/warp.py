@@ -20,7 +20,7 @@ _NODES = {1: 256, 2: 128, 3: 56}
 _CHUNK = 4096  # points whose intermediate arrays stay in the processor's cache
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Warp(ClosedForm):
     lengths: tuple[float, ...]
     coefficients: np.ndarray  # of u, (_MODES,) * ndim
@@ -110,7 +110,7 @@ def draw_warp(rng: np.random.Generator, lengths: tuple[float, ...]) -> Warp:
 
 
 def _cell_integrals(nodes: int, cells: int) -> np.ndarray:
-    """Return the ``(cells, nodes)`` matrix from a polynomial's nodal values to its cell integrals."""
+    """Return the map ``(cells, nodes)`` from a polynomial's nodal values to its cell integrals."""
     to_series = np.linalg.inv(legendre.legvander(legendre.leggauss(nodes)[0], nodes - 1))
     at_edges = legendre.legvander(np.linspace(-1, 1, cells + 1), nodes)
     return np.diff(at_edges @ legendre.legint(to_series), axis=0)

@@ -1,0 +1,40 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  nox:
+    name: ${{ matrix.session }} (${{ matrix.os }}, Python ${{ matrix.python }})
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest]
+        python: ["3.11"]
+        session: [tests, smoke, wheel]
+        include:
+          - { os: macos-latest, python: "3.13", session: tests }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: python -m pip install "nox[uv]"
+      - run: python -m nox -s ${{ matrix.session }}
+      - if: always() && matrix.session == 'smoke'
+        uses: actions/upload-artifact@v4
+        with:
+          name: smoke-results
+          path: results/smoke
+          if-no-files-found: ignore

@@ -1,0 +1,1 @@
+"""Running solvers in worker processes, under a clock and a memory cap."""

@@ -1,0 +1,139 @@
+"""The worker process: it loads solvers and times them, one request at a time."""
+
+import os
+import resource
+import signal
+import statistics
+import sys
+import threading
+import time
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from geonet_baselines.protocol import (
+    Masses,
+    Query,
+    Solution,
+    Solve,
+    Solver,
+    Status,
+    UnavailableError,
+    UnsupportedError,
+)
+from geonet_bench.solvers.spec import BUILT_IN, Deferred, Spec
+
+MOST_REPEATS = 25
+
+
+class SolveError(Exception):
+    """Ends one solve with a status other than ok."""
+
+    def __init__(self, status: Status, message: str) -> None:
+        super().__init__(status, message)
+        self.status, self.message = status, message
+
+
+class Bench:
+    """The requests that a worker answers."""
+
+    def __init__(self) -> None:
+        self.solvers: dict[Spec, Solver] = {}
+        self.prepared: dict[Spec, Solve] = {}
+
+    def load(self, spec: Spec) -> None:
+        try:
+            self.solvers[spec] = spec.build()
+        except ImportError as error:
+            if spec.target not in BUILT_IN:
+                raise
+            raise UnavailableError(f"{error}. Install geonet-bench[bench].") from error
+
+    def forget(self) -> None:
+        self.prepared.clear()
+
+    def prepare(self, spec: Spec, query: Query) -> float:
+        start = time.perf_counter()
+        self.prepared[spec] = self.solvers[spec].prepare(query)
+        return time.perf_counter() - start
+
+    def solve(self, spec: Spec, ends: Masses, budget: float) -> tuple[Solution, float, int]:
+        """Repeat the solve for ``budget`` seconds; return it, its median time and the count."""
+        solve, seconds = self.prepared[spec], list[float]()
+        while not seconds or (sum(seconds) < budget and len(seconds) < MOST_REPEATS):
+            # Fresh copies, so that a solver gains nothing from overwriting or recognising them.
+            source, target = ends[0].copy(), ends[1].copy()
+            start = time.perf_counter()
+            solution = solve(source, target)
+            if not isinstance(solution, Solution):
+                kind = type(solution).__name__
+                raise SolveError(Status.INVALID, f"returned a {kind}, not a Solution")
+            masses = np.asarray(solution.masses)
+            seconds.append(time.perf_counter() - start)
+        return _plain(solution, masses), statistics.median(seconds), len(seconds)
+
+    def rest(self) -> bool:
+        return settle()
+
+
+def settle() -> bool:
+    """Wait until this process's thread pools stop spinning; False if they go on for a second."""
+    for _ in range(500):
+        before = time.process_time()
+        time.sleep(0.002)
+        if time.process_time() - before < 0.0005:
+            return True
+    return False
+
+
+def _plain(solution: Solution, masses: np.ndarray) -> Solution:
+    """Return a copy made of types that the harness can read without the solver's code."""
+    if isinstance(solution, Deferred):
+        solution = replace(solution, **solution.details())
+    if masses.dtype.kind not in "buif":
+        raise SolveError(Status.INVALID, f"returned {masses.dtype} values, not real numbers")
+    return Solution(
+        masses,
+        Status(solution.status),
+        None if solution.distance is None else float(solution.distance),
+        str(solution.message),
+        None if solution.steps is None else int(solution.steps),
+        None if solution.residual is None else float(solution.residual),
+    )
+
+
+def _answer(bench: Bench, request: str, arguments: tuple[Any, ...]) -> Any:
+    try:
+        return getattr(bench, request)(*arguments)
+    except SolveError as error:
+        return error
+    except UnsupportedError as error:
+        return SolveError(Status.UNSUPPORTED, str(error))
+    except UnavailableError as error:
+        return SolveError(Status.UNAVAILABLE, str(error))
+    except Exception as error:
+        return SolveError(Status.CRASHED, f"{type(error).__name__}: {error}")
+
+
+def _high_water() -> int:
+    """Return the most bytes that this process has ever held."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def _die_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def serve() -> None:
+    """Answer requests on the descriptor in argv[1], until the pipe in argv[2] closes."""
+    connection, bench = Connection(int(sys.argv[1])), Bench()
+    threading.Thread(target=_die_with_parent, args=[int(sys.argv[2])], daemon=True).start()
+    while True:
+        request, arguments = connection.recv()
+        before = _high_water()
+        answer = _answer(bench, request, arguments)
+        connection.send((answer, peak if (peak := _high_water()) > before else 0))

@@ -1,0 +1,221 @@
+"""From a suite and the command's options to the list of solves."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+
+from geonet.data.cifar import read_cifar
+from geonet.networks.catalogue import locate
+from geonet_bench.families.catalogue import CIFAR, FAMILIES, draw
+from geonet_bench.families.folder import read_pairs, same_box
+from geonet_bench.families.pair import Pair, Shape
+from geonet_bench.families.pictures import Pictures
+from geonet_bench.results import KEY, TRUTH, Row, Study, shape_text
+from geonet_bench.solvers.models import default_model
+from geonet_bench.solvers.spec import BUILT_IN, GEONET, Setting, Spec
+from geonet_bench.suite import Case, Entry, Suite, require_reference, unknown
+
+# The studies that a plug-in given on the command line joins; the others are about one method.
+_OPEN_STUDIES = (Study.ACCURACY, Study.TRANSFER, Study.GRID, Study.DIMENSION)
+
+
+@dataclass(frozen=True)
+class Options:
+    home: Path  # what a suite's relative paths start from
+    cifar: Path | None = None
+    authors_weights: Path | None = None
+    plugins: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    seed: int = 0
+    device: str = "cpu"
+    timeout_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    row: Row
+    spec: Spec
+    model: str
+    timeout_s: float
+
+
+@dataclass
+class Task:
+    """Every solve of one pair on one input and output grid."""
+
+    family: str
+    index: int
+    input_shape: Shape
+    output_shape: Shape
+    pairs: list[Pair]  # the scored pair, then any that fill its batch; none if there is no data
+    warm_up: Pair | None
+    jobs: list[Job] = field(default_factory=list)
+    check_reference: bool = False
+
+
+def row_key(row: Row) -> tuple[object, ...]:
+    return tuple(getattr(row, name) for name in KEY)
+
+
+def make_plan(suite: Suite, options: Options) -> list[Task]:
+    """Return the tasks in the suite's order. A solve that several studies need appears once."""
+    pairs, tasks = _Pairs(options), dict[tuple[object, ...], Task]()
+    entries, rows = _entries(suite, options), []
+    for case, listed in zip(suite.cases, entries, strict=True):
+        timeout = options.timeout_s or case.timeout_s or suite.timeout_s
+        for fresh in pairs.tasks(case):
+            place = (fresh.family, fresh.index, fresh.input_shape, fresh.output_shape)
+            task = tasks.setdefault(place, fresh)
+            task.check_reference |= case.check_reference and not options.only
+            for entry in listed:
+                if task.index < (entry.pairs or math.inf):
+                    for settings in entry.sweep():
+                        job = _job(task, case, entry.solver, settings, options, timeout)
+                        rows.append(job.row)
+                        _add(task, job)
+    _mark_headlines(tasks.values(), rows)
+    return [task for task in tasks.values() if task.jobs or task.check_reference]
+
+
+def fill_batches(tasks: list[Task], options: Options) -> None:
+    """Give each task the following pairs of its family, as many as its largest batch needs."""
+    pairs = _Pairs(options)
+    for task in tasks:
+        size = max((job.spec.batch for job in task.jobs), default=1)
+        if task.family in FAMILIES:
+            for index in range(task.index + 1, task.index + size):
+                task.pairs += pairs.draw(task.family, index, task.input_shape)
+        else:
+            task.pairs *= size
+
+
+def _entries(suite: Suite, options: Options) -> list[list[Entry]]:
+    for target in options.plugins:
+        if not all(target.partition(":")):
+            raise ValueError(f"--solver takes module:name, not {target!r}; --only picks built-ins.")
+    plugins = [Entry(solver=target) for target in options.plugins]
+    entries = [
+        [*suite.entries(case), *plugins * (case.study in _OPEN_STUDIES)] for case in suite.cases
+    ]
+    targets: dict[str, str] = {}
+    for target in [entry.solver for listed in entries for entry in listed]:
+        name = Spec(target).name
+        reserved = name != target and name in (TRUTH, *BUILT_IN)
+        if reserved or targets.setdefault(name, target) != target:
+            raise ValueError(f"The solver name {name!r} of {target} is taken. Rename it.")
+    for name in options.only:
+        if name not in targets:
+            raise ValueError(f"--only: {unknown('solver', name, targets)}")
+    kept = {*options.plugins, *(targets[name] for name in options.only or targets)}
+    return [[entry for entry in listed if entry.solver in kept] for listed in entries]
+
+
+def _job(
+    task: Task, case: Case, target: str, given: dict[str, Setting], options: Options, timeout: float
+) -> Job:
+    settings, model = dict(given), default_model(target, task.family, len(task.input_shape))
+    if target in GEONET and "model" in given:
+        beside = options.home / str(given["model"])
+        model = settings["model"] = str(beside if beside.is_file() else given["model"])
+        locate(model)
+    elif target in ("geonet-paper", "geonet-er", "geonet-ge") and model:
+        settings["model"] = model
+    if target == "geonet-authors" and options.authors_weights:
+        settings["weights"] = str(options.authors_weights)
+    search = () if target in BUILT_IN else (str(Path.cwd()), str(options.home))
+    spec = Spec(target, tuple(sorted(settings.items())), search)
+    row = Row(
+        spec.name,
+        ",".join(f"{name}={value}" for name, value in sorted(given.items())) or "default",
+        task.family,
+        task.index,
+        shape_text(task.input_shape),
+        shape_text(task.output_shape),
+        case.study.value,
+        task.pairs[0].variant if task.pairs else "",
+    )
+    return Job(row, spec, model, timeout)
+
+
+def _add(task: Task, job: Job) -> None:
+    for at, other in enumerate(task.jobs):
+        if row_key(other.row) == row_key(job.row):
+            studies = " ".join(dict.fromkeys([*other.row.study.split(), job.row.study]))
+            task.jobs[at] = replace(other, row=replace(other.row, study=studies))
+            return
+    task.jobs.append(job)
+
+
+def _mark_headlines(tasks: Iterable[Task], listed: list[Row]) -> None:
+    """A solver's headline on a case is its first setting there, the main comparison's if any."""
+    place = attrgetter("solver", "family", "input_shape", "output_shape")
+    first: dict[object, str] = {}
+    for row in sorted(listed, key=lambda row: row.study != Study.ACCURACY):
+        first.setdefault(place(row), row.setting)
+    for task in tasks:
+        task.jobs = [
+            replace(job, row=replace(job.row, headline=job.row.setting == first[place(job.row)]))
+            for job in task.jobs
+        ]
+
+
+class _Pairs:
+    """Draws each pair once, so that all its grids share one object and so one reference solve."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self._named: dict[str, Path] = {}
+        self._draw, self._folder = cache(self._new), cache(read_pairs)
+        self._cifar = cache(lambda folder: read_cifar(folder, "test"))
+
+    def tasks(self, case: Case) -> list[Task]:
+        if case.folder:
+            return self._folder_tasks(case, self.options.home / Path(case.folder).expanduser())
+        return [
+            Task(family, index, given, drawn, self.draw(family, index, given), warm_up)
+            for family in case.family
+            for given, drawn in case.grids(FAMILIES[family].shape)
+            for warm_up in self.draw(family, None, given) or [None]
+            for index in range(case.pairs or 0)
+        ]
+
+    def draw(self, family: str, index: int | None, shape: Shape) -> list[Pair]:
+        """Return a pair, or the warm-up pair for no ``index``; nothing if there is no data."""
+        if family == CIFAR and self.options.cifar is None:
+            return []
+        return [self._draw(family, index, tuple(n // math.gcd(*shape) for n in shape))]
+
+    def _new(self, family: str, index: int | None, proportions: Shape) -> Pair:
+        if family != CIFAR:
+            split = "validation" if index is None else "test"
+            return draw(family, index or 0, proportions, self.options.seed, split)
+        images = self._cifar(self.options.cifar)
+        if index is None:
+            return Pictures(np.flip(images[-2:], axis=(1, 2)))
+        if 2 * index + 2 > len(images):
+            raise ValueError(
+                f"{self.options.cifar} has {len(images)} test images, too few for this suite. "
+                "Use the whole test_batch.bin, or fewer pairs."
+            )
+        return Pictures(images[2 * index : 2 * index + 2])
+
+    def _folder_tasks(self, case: Case, folder: Path) -> list[Task]:
+        # The slash keeps a folder from being taken for the built-in family of the same name.
+        family, tasks = f"{folder.resolve().name}/", []
+        if self._named.setdefault(family, folder.resolve()) != folder.resolve():
+            raise ValueError(f"{folder} and {self._named[family]} have one name. Rename either.")
+        for index, pair in enumerate(self._folder(folder, case.pairs)):
+            for given, drawn in case.grids(pair.shape):
+                require_reference(family, drawn)
+                if not same_box(given, pair.arrays[0].shape):
+                    raise ValueError(
+                        f"The input grid {shape_text(given)} would stretch {pair.variant} in "
+                        f"{folder}. Use its proportions, as in {shape_text(pair.shape)}."
+                    )
+                tasks.append(Task(family, index, given, drawn, [pair], pair.mirrored()))
+        return tasks

@@ -1,0 +1,114 @@
+"""What a run was made from: the code, the machine, the models and the plan."""
+
+import contextlib
+import hashlib
+import os
+import platform
+import subprocess
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+import psutil
+import torch
+
+from geonet.data.cifar import HOW_TO_ADD
+from geonet_bench.families.catalogue import FAMILIES
+from geonet_bench.isolation.process import Limits
+from geonet_bench.plan import Options, Task
+from geonet_bench.results import ModelInfo, RunInfo
+from geonet_bench.solvers.models import describe_authors, describe_model
+from geonet_bench.solvers.published import HOW_TO_ADD_AUTHORS
+from geonet_bench.suite import Suite
+
+CHECKOUT = Path(__file__).parents[2]
+_PACKAGES = ("geonet-bench", "numpy", "scipy", "torch", "numba", "pot", "jax", "ott-jax")
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def describe_run(suite: Suite, options: Options, limits: Limits, tasks: list[Task]) -> RunInfo:
+    models, notes = _models(tasks, options), []
+    if not all(task.pairs for task in tasks):
+        notes.append(f"The CIFAR-10 rows are unavailable. {HOW_TO_ADD}")
+    solvers = {job.row.solver for task in tasks for job in task.jobs}
+    if "geonet-authors" in solvers and options.authors_weights is None:
+        notes.append(f"geonet-authors is unavailable. {HOW_TO_ADD_AUTHORS}")
+    versions = {"python": platform.python_version()}
+    for name in _PACKAGES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return RunInfo(
+        suite=suite.name,
+        plan=_digest(tasks, options, limits, models),
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        commit=_commit(),
+        versions=versions,
+        hardware=_hardware(options.device),
+        threads=limits.threads,
+        seed=options.seed,
+        timeout_s=options.timeout_s or suite.timeout_s,
+        memory_gb=limits.memory_gb,
+        models=models,
+        notes=notes,
+    )
+
+
+def _models(tasks: list[Task], options: Options) -> dict[str, ModelInfo]:
+    used = {
+        job.model: (job.row.solver, len(task.input_shape))
+        for task in tasks
+        for job in task.jobs
+        if job.model
+    }
+    models = {}
+    for name, (solver, ndim) in sorted(used.items()):
+        if solver != "geonet-authors":
+            models[name] = describe_model(name)
+        elif options.authors_weights:
+            models[name] = describe_authors(options.authors_weights, ndim)
+    return {name: model for name, model in models.items() if model}
+
+
+def _digest(
+    tasks: list[Task], options: Options, limits: Limits, models: dict[str, ModelInfo]
+) -> str:
+    hashes = [model.sha256 for model in models.values()]
+    digest = hashlib.sha256(repr((options.seed, options.device, limits, hashes)).encode())
+    for task in tasks:
+        jobs = [(job.row, job.spec.target, job.timeout_s) for job in task.jobs]
+        digest.update(repr((jobs, task.check_reference, bool(task.pairs))).encode())
+        if task.family not in FAMILIES:
+            digest.update(task.pairs[0].ends(task.input_shape).astype("f4").tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _commit() -> str | None:
+    if not (CHECKOUT / ".git").exists():
+        return None
+    # "-dirty" marks changes to tracked files.
+    command = ["git", "-C", str(CHECKOUT), "describe", "--always", "--dirty", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def _hardware(device: str) -> dict[str, str | int | float]:
+    processor = platform.processor() or platform.machine()
+    with contextlib.suppress(OSError, StopIteration):
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        processor = next(line for line in lines if "model name" in line).partition(":")[2].strip()
+    on_gpu = torch.device(device).type == "cuda"
+    return {
+        "host": platform.node(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": processor,
+        "cores": cores(),
+        "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
+        "device": f"{device} ({torch.cuda.get_device_name(device)})" if on_gpu else device,
+    }

@@ -1,0 +1,1 @@
+"""Every contestant by name: GeONet's methods, the classical solvers and users' plug-ins."""

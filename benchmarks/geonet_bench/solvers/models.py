@@ -1,0 +1,62 @@
+"""Which trained model stands behind a solver, and what is known of its training."""
+
+import hashlib
+from pathlib import Path
+
+from geonet.data.mixed import INGREDIENTS
+from geonet.networks import checkpoint
+from geonet.networks.catalogue import locate
+from geonet.networks.paper.authors import load_authors
+from geonet_bench.families.catalogue import FAMILIES
+from geonet_bench.results import ModelInfo
+
+_NEAREST_PAPER_MODEL = {
+    "gmm2d-poster": "paper-poster",
+    "gmm2d-sparse": "paper-poster",
+    "cifar": "paper-cifar",
+    "photos": "paper-cifar",
+}
+
+
+def default_model(solver: str, family: str, ndim: int) -> str:
+    """Return the model that ``solver`` uses unless a suite names one; empty if there is none."""
+    if solver in ("geonet-auto", "geonet-operator"):
+        return f"lagrangian-{ndim}d"
+    if solver == "geonet-paper" and ndim < 3:
+        return _NEAREST_PAPER_MODEL.get(family, f"paper-gmm{ndim}d")
+    if solver in ("geonet-er", "geonet-ge") and ndim == 2:
+        return f"{solver.removeprefix('geonet-')}-cifar"
+    if solver == "geonet-authors" and ndim < 3:
+        return f"authors-gmm{ndim}d"
+    return ""
+
+
+def describe_model(name: str) -> ModelInfo | None:
+    """Return None for a missing or damaged file; the rows of its solver then name the fault."""
+    try:
+        path = locate(name)
+        stored = checkpoint.load(path)
+    except ValueError:
+        return None
+    data = stored.record.get("data", "")
+    mixes = {f"mixed-{ndim}d": list(parts) for ndim, parts in INGREDIENTS.items()}
+    return ModelInfo(
+        sha256=_digest([path]),
+        parameters=sum(weights.numel() for weights in stored.model.parameters()),
+        families=[family for family in mixes.get(data, [data]) if family in FAMILIES],
+        record=stored.record,
+    )
+
+
+def describe_authors(folder: Path, ndim: int) -> ModelInfo:
+    model, family = load_authors(folder, ndim), f"gmm{ndim}d"
+    return ModelInfo(
+        sha256=_digest(sorted((folder / family).glob("Cty_*.pth"))),
+        parameters=sum(weights.numel() for weights in model.parameters()),
+        families=[family],
+        record={},
+    )
+
+
+def _digest(paths: list[Path]) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
