@@ -38,7 +38,8 @@ def on_cluster(
     """Yield results as tasks finish. Dask gives a lost worker's task to another."""
     from distributed import KilledWorker, as_completed
 
-    running, finished = {}, as_completed(loop=client.loop)
+    running: dict[object, Task] = {}
+    finished = as_completed(loop=client.loop)
     while True:
         # Few tasks wait at a time, so that those yet to be sent can profit from known timeouts.
         room = 2 * max(1, len(client.nthreads())) - len(running)

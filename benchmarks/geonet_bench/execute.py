@@ -16,8 +16,8 @@ from geonet_bench.families.catalogue import CIFAR, FAMILIES
 from geonet_bench.families.pair import ClosedForm, Pair, Shape
 from geonet_bench.isolation.pool import Pool
 from geonet_bench.isolation.worker import SolveError, settle
-from geonet_bench.plan import Job, Task, row_key
-from geonet_bench.results import TIMES, TRUTH, ErrorRow, ReferenceRow, Sample, SolveRow, Study
+from geonet_bench.plan import Job, Task
+from geonet_bench.results import KEY, TIMES, TRUTH, ErrorRow, ReferenceRow, Sample, SolveRow, Study
 from geonet_bench.results import shape_text as text
 
 
@@ -144,8 +144,8 @@ def _score(
         mass_error=float(abs(frames.sum(axis=1) - 1).max()),
         negative_mass=float((positive - frames).sum(axis=1).max()),
     )
-    sample = Sample(*row_key(row), solution.masses.astype(float)) if _is_sampled(job) else None
-    return Outcome(row, errors, sample)
+    sample = Sample(**{name: getattr(row, name) for name in KEY}, frames=solution.masses)
+    return Outcome(row, errors, sample if _is_sampled(job) else None)
 
 
 def _fault(masses: np.ndarray, shape: Shape) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from geonet.data.cifar import read_cifar
+from geonet.data.streams import Split
 from geonet.networks.catalogue import locate
 from geonet_bench.families.catalogue import CIFAR, FAMILIES, draw
 from geonet_bench.families.folder import read_pairs, same_box
@@ -176,13 +177,14 @@ class _Pairs:
     def tasks(self, case: Case) -> list[Task]:
         if case.folder:
             return self._folder_tasks(case, self.options.home / Path(case.folder).expanduser())
-        return [
-            Task(family, index, given, drawn, self.draw(family, index, given), warm_up)
-            for family in case.family
-            for given, drawn in case.grids(FAMILIES[family].shape)
-            for warm_up in self.draw(family, None, given) or [None]
-            for index in range(case.pairs or 0)
-        ]
+        tasks = []
+        for family in case.family:
+            for given, drawn in case.grids(FAMILIES[family].shape):
+                warm_up = next(iter(self.draw(family, None, given)), None)
+                for index in range(case.pairs or 0):
+                    pairs = self.draw(family, index, given)
+                    tasks.append(Task(family, index, given, drawn, pairs, warm_up))
+        return tasks
 
     def draw(self, family: str, index: int | None, shape: Shape) -> list[Pair]:
         """Return a pair, or the warm-up pair for no ``index``; nothing if there is no data."""
@@ -192,7 +194,7 @@ class _Pairs:
 
     def _new(self, family: str, index: int | None, proportions: Shape) -> Pair:
         if family != CIFAR:
-            split = "validation" if index is None else "test"
+            split: Split = "validation" if index is None else "test"
             return draw(family, index or 0, proportions, self.options.seed, split)
         images = self._cifar(self.options.cifar)
         if index is None:
