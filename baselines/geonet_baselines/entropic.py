@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from geonet.grid import Grid
-from geonet_baselines.protocol import Masses, Solution, Solve, Status
+from geonet_baselines.protocol import Masses, Solution, Solve, Status, UnsupportedError
 from geonet_baselines.same_grid import SameGridSolver
 
 FLOOR = 1e-30
@@ -42,16 +42,18 @@ class EntropicSolver(SameGridSolver):
         if self.domain != "auto":
             return first
 
+        in_log_domain = cache(lambda: self.prepare_domain(unit, times, device, log=True))
+
         def solve(source: Masses, target: Masses) -> Solution:
             solution = first(source, target)
             if not _broke_down(solution):
                 return solution
-            solution = in_log_domain()(source, target)
+            try:
+                solution = in_log_domain()(source, target)
+            except UnsupportedError as error:
+                message = f"The kernel broke down. In the log domain: {error}"
+                return replace(solution, status=Status.NOT_CONVERGED, message=message)
             return replace(solution, message=solution.message or "repeated in the log domain")
-
-        @cache
-        def in_log_domain() -> Solve:
-            return self.prepare_domain(unit, times, device, log=True)
 
         return solve
 

@@ -53,7 +53,7 @@ class SameGridSolver(ABC):
             frames[inner] = solution.masses
             if not math.isfinite(frames.sum()):
                 shape = (len(times), *query.output_grid.shape)
-                message = "the solver returned NaN or infinity"
+                message = f"the solver returned NaN or infinity; {solution.message}".rstrip("; ")
                 return Solution(np.full(shape, np.nan), Status.INVALID, message=message)
             return replace(solution, masses=after(frames))
 

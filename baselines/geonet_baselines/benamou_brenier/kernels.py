@@ -96,7 +96,7 @@ def advance(state: State, correction: Field) -> float:
                 change = rho[i] - z[i] + np.float32(rate * (now[i] - before[i]))
                 z[i] += RELAXATION * change
                 moved += abs(change)
-            total += moved
+            total += float(moved)
         for axis in range(ndim):
             s, opening = strides[axis], openings[axis]
             beyond = now[s:]
@@ -104,8 +104,8 @@ def advance(state: State, correction: Field) -> float:
                 slope[i] = opening[i] * np.float32(beyond[i] - now[i])
             for node in range(2):
                 faces, factor = copies[k, node, axis], shrink[k + node]
-                total += QUARTER * _advance_faces(faces[0, : cells - s], factor, slope)
-                total += QUARTER * _advance_faces(faces[1, s:], factor[s:], slope)
+                total += float(QUARTER * _advance_faces(faces[0, : cells - s], factor, slope))
+                total += float(QUARTER * _advance_faces(faces[1, s:], factor[s:], slope))
     return total / (steps * cells)
 
 

@@ -51,7 +51,7 @@ class PotBarycenter(EntropicSolver):
             with np.errstate(all="ignore"):
                 frames, errors, steps = zip(*(barycenter(images, w) for w in weights), strict=True)
             flat = [torch.as_tensor(frame).cpu().numpy().ravel() for frame in frames]
-            masses = np.reshape([np.bincount(owners, frame) for frame in flat], (-1, *grid.shape))
+            masses = np.array([np.bincount(owners, x).reshape(grid.shape) for x in flat], float)
             return iterated(masses, max(steps), float(np.max(errors)), self.tolerance)
 
         return solve
