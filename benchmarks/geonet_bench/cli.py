@@ -94,6 +94,7 @@ def report(folder: RunFolder) -> None:
 
     build_report(folder)
     print_summary(folder)
+    print(f"Wrote {folder / 'report.html'}, with report.md, tables/ and plots/ beside it.")
 
 
 @app.command()

@@ -6,6 +6,7 @@ A task holds every solver's solve of one pair, so the times that a ratio compare
 import fcntl
 import platform
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -56,6 +57,8 @@ def on_cluster(
         except KilledWorker:
             message = "every Dask worker that took this pair died"
             yield from (failed(job, Status.CRASHED, message) for job in task.jobs)
+        except CancelledError as error:
+            raise ValueError("The scheduler was lost. Repeat the command with --resume.") from error
 
 
 class _Sealed:

@@ -69,14 +69,16 @@ class _Inputs:
 
     def __call__(self) -> np.ndarray:
         """Return the ends ``(2, *shape)`` of one pair, or ``(2, batch, *shape)`` of several."""
-        ends = [_ends(pair, self.shape) for pair in self.pairs]
+        ends = _ends(self)
         settle()  # the harness's own threads must not compete with the solver
-        return ends[0] if len(ends) == 1 else np.stack(ends, axis=1)
+        return ends
 
 
-@lru_cache(maxsize=300)
-def _ends(pair: Pair, shape: Shape) -> np.ndarray:
-    return pair.ends(shape)
+@lru_cache(maxsize=4)
+def _ends(inputs: _Inputs) -> np.ndarray:
+    made = {pair: pair.ends(inputs.shape) for pair in set(inputs.pairs)}
+    ends = [made[pair] for pair in inputs.pairs]
+    return ends[0] if len(ends) == 1 else np.stack(ends, axis=1)
 
 
 def _reference_row(task: Task, truth: references.Truth) -> ReferenceRow:

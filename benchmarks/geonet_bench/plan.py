@@ -211,6 +211,7 @@ class _Pairs:
         family, tasks = f"{folder.resolve().name}/", []
         if self._named.setdefault(family, folder.resolve()) != folder.resolve():
             raise ValueError(f"{folder} and {self._named[family]} have one name. Rename either.")
+        warm_ups: dict[Shape, Pair] = {}
         for index, pair in enumerate(self._folder(folder, case.pairs)):
             for given, drawn in case.grids(pair.shape):
                 require_reference(family, drawn)
@@ -219,5 +220,6 @@ class _Pairs:
                         f"The input grid {shape_text(given)} would stretch {pair.variant} in "
                         f"{folder}. Use its proportions, as in {shape_text(pair.shape)}."
                     )
-                tasks.append(Task(family, index, given, drawn, [pair], pair.mirrored()))
+                warm_up = warm_ups.setdefault(given, pair.mirrored())
+                tasks.append(Task(family, index, given, drawn, [pair], warm_up))
         return tasks

@@ -73,7 +73,7 @@ def cache_folder() -> Path:
 
 
 # One solve serves all of a pair's output grids.
-@lru_cache(maxsize=24)
+@lru_cache(maxsize=16)
 def _solve(pair: Pair, fine: Shape, coarsening: int) -> Truth:
     ends = pool(pair.ends(fine), tuple(n // coarsening for n in fine))
     start, error = time.perf_counter(), 0.0

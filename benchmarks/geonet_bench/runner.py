@@ -44,6 +44,7 @@ def run_suite(
         pending = filter(None, map(store.remaining, tasks))
         if client:
             pool.close()
+            console.print(f"{scheduler} has {len(client.nthreads())} workers so far.")
             stream = cluster.on_cluster(client, pending, limits, options.device)
         else:
             stream = (result for task in pending for result in execute(task, pool, options.device))
@@ -91,8 +92,8 @@ def _save_fields(tasks: list[Task], store: Store) -> None:
     """Save the published model's potential and velocity on the first 2-D pair that it ran on."""
     for task in tasks:
         for job in task.jobs if len(task.input_shape) == 2 and task.family != CIFAR else ():
-            record = store.info.models.get(job.model)
-            if job.row.solver == "geonet-paper" and record and task.family in record.families:
+            model = store.info.models.get(job.model)
+            if model and model.record.get("model") == "paper" and task.family in model.families:
                 shape, times = task.input_shape, results.TIMES
                 ends = task.pairs[0].ends(shape)
                 flow = predict(load_published(job.model), ends, Grid.unit(shape))

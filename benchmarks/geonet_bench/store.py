@@ -132,6 +132,8 @@ def _resumed(folder: Path, info: RunInfo) -> RunInfo:
             f"Cannot resume {folder}: it began with another suite, options, data or models. "
             "Repeat its command exactly, or leave out --resume to start again."
         )
+    if earlier.commit != info.commit:
+        earlier.notes.append(f"Begun at commit {earlier.commit} and resumed at {info.commit}.")
     return earlier
 
 

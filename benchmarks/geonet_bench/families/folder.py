@@ -35,7 +35,7 @@ class Files(Pair):
 
     def mirrored(self) -> "Files":
         """Return another pair of the same difficulty, to warm up on."""
-        return Files(tuple(np.flip(array).copy() for array in self.arrays[::-1]))
+        return Files(tuple(np.flip(array) for array in self.arrays[::-1]))
 
 
 def read_pairs(folder: Path, count: int | None = None) -> list[Files]:
@@ -84,4 +84,6 @@ def _shrunk(shape: Shape, sides: dict[int, int]) -> Shape:
 
 
 def _resampled(masses: np.ndarray, shape: Shape) -> np.ndarray:
-    return normalise(resample(torch.from_numpy(masses), shape).numpy(), len(shape))
+    return normalise(
+        resample(torch.from_numpy(np.ascontiguousarray(masses)), shape).numpy(), len(shape)
+    )

@@ -9,6 +9,8 @@ from geonet_bench.isolation.process import Limits, WorkerProcess
 from geonet_bench.isolation.worker import SolveError
 from geonet_bench.solvers.spec import Spec
 
+Ends = Callable[[], Masses]  # made on demand, and equal for equal pairs
+
 _IMPORT_S = 120.0
 _SETUP_S = 60.0  # the least time allowed for `prepare`, which may compile
 _BLOAT = 1e9  # bytes held since a large job, at which a worker is replaced
@@ -26,13 +28,20 @@ class Measurement:
 
 
 @dataclass
+class _Prepared:
+    setup_s: float
+    first_call_s: float | None = None
+    warmed_on: Ends | None = None
+    detoured: bool = False
+
+
+@dataclass
 class _Worker:
     process: WorkerProcess
     loaded: set[Spec] = field(default_factory=set)
     fresh_memory: int = 0
     query: Query | None = None
-    warm: dict[Spec, tuple[float, float | None]] = field(default_factory=dict)
-    detoured: set[Spec] = field(default_factory=set)
+    prepared: dict[Spec, _Prepared] = field(default_factory=dict)
 
 
 class Pool:
@@ -40,7 +49,7 @@ class Pool:
         self.limits = limits
         self._workers: dict[str, _Worker] = {}
         self._busy: WorkerProcess | None = None
-        self._hung: dict[tuple[Spec, Query, Callable[[], Masses]], SolveError] = {}
+        self._hung: dict[tuple[Spec, Query, Ends], str] = {}
 
     def validate(self, specs: Iterable[Spec]) -> None:
         """Raise a ValueError for the first solver that cannot be imported or given its settings."""
@@ -53,22 +62,27 @@ class Pool:
                     raise ValueError(f"Cannot load the solver {spec.target}: {cause}") from None
 
     def measure(
-        self, spec: Spec, query: Query, ends: Masses, warm_up: Callable[[], Masses], timeout: float
+        self, spec: Spec, query: Query, ends: Masses, warm_up: Ends, timeout: float
     ) -> Measurement:
         """Time one solve, after a first call on the pair ``warm_up()``; or raise a `SolveError`."""
-        if (spec, query, warm_up) in self._hung:
-            raise self._hung[spec, query, warm_up]
-        worker = self._warm(spec, query, warm_up, timeout)
-        process = worker.process
+        if message := self._hung.get((spec, query, warm_up)):
+            raise SolveError(Status.TIMEOUT, f"not run, because for an earlier pair, {message}")
+        try:
+            process, prepared = self._warm(spec, query, warm_up, timeout)
+        except SolveError as error:
+            if error.status == Status.TIMEOUT:
+                self._hung[spec, query, warm_up] = error.message
+            raise
         process.peak = before = process.memory()
         solve = partial(process.call, "solve", spec, ends, self.limits.repeat_s, timeout=timeout)
         solution, median_s, repeats = solve()
-        if solution.status == Status.OK and solution.message and spec not in worker.detoured:
-            # The solver took a route that its warm-up did not, and may have compiled it just now.
-            worker.detoured.add(spec)
+        if solution.status == Status.OK and solution.message and not prepared.detoured:
+            # The solver took a route that its warm-up may not have, and so compiled it just now.
+            prepared.detoured = True
             solution, median_s, repeats = solve()
-        memory = (process.peak / 1e6, (process.peak - before) / 1e6)
-        return Measurement(solution, median_s, repeats, *worker.warm[spec], *memory)
+        costs = prepared.setup_s, prepared.first_call_s
+        memory = process.peak / 1e6, (process.peak - before) / 1e6
+        return Measurement(solution, median_s, repeats, *costs, *memory)
 
     def rest(self) -> None:
         """Return once no worker uses the processor. One that will not stop is ended."""
@@ -100,31 +114,31 @@ class Pool:
             worker.fresh_memory = worker.fresh_memory or worker.process.memory()
         return worker
 
-    def _warm(
-        self, spec: Spec, query: Query, ends: Callable[[], Masses], timeout: float
-    ) -> _Worker:
+    def _prepared(self, spec: Spec, query: Query, timeout: float) -> tuple[_Worker, _Prepared]:
         worker = self._loaded(spec)
         if worker.query != query:
             worker.process.call("forget", timeout=_SETUP_S)
             if worker.process.memory() > worker.fresh_memory + _BLOAT:
                 worker.process.stop()
                 worker = self._loaded(spec)
-            worker.query, worker.warm, worker.detoured = query, {}, set()
-        if spec in worker.warm:
-            return worker
-        setup_s = first_call_s = None
-        try:
-            setup_s = worker.process.call("prepare", spec, query, timeout=max(timeout, _SETUP_S))
-            first_call_s = worker.process.call("solve", spec, ends(), 0.0, timeout=timeout)[1]
-        except SolveError as error:
-            if setup_s is None and error.status != Status.TIMEOUT:
-                raise
-            if not worker.process.alive:
-                stage = "set-up" if setup_s is None else "the warm-up"
-                failure = SolveError(error.status, f"in {stage}, {error.message}")
-                if error.status == Status.TIMEOUT:  # the family's other pairs have this warm-up too
-                    self._hung[spec, query, ends] = failure
-                raise failure from None
-            # An exception on the warm-up pair says nothing about the pairs that are scored.
-        worker.warm[spec] = (setup_s or 0.0, first_call_s)
-        return worker
+            worker.query, worker.prepared = query, {}
+        if spec not in worker.prepared:
+            seconds = worker.process.call("prepare", spec, query, timeout=max(timeout, _SETUP_S))
+            worker.prepared[spec] = _Prepared(seconds)
+        return worker, worker.prepared[spec]
+
+    def _warm(
+        self, spec: Spec, query: Query, warm_up: Ends, timeout: float
+    ) -> tuple[WorkerProcess, _Prepared]:
+        """Each family has its own warm-up, since its kind of input may take code of its own."""
+        worker, prepared = self._prepared(spec, query, timeout)
+        if prepared.warmed_on != warm_up:
+            try:
+                _, seconds, _ = worker.process.call("solve", spec, warm_up(), 0.0, timeout=timeout)
+                prepared.first_call_s = prepared.first_call_s or seconds
+            except SolveError as error:
+                # An exception on this pair says nothing about the pairs that are scored.
+                if not worker.process.alive:
+                    raise SolveError(error.status, f"in the warm-up, {error.message}") from None
+            prepared.warmed_on = warm_up
+        return worker.process, prepared
