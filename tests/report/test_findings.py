@@ -145,6 +145,16 @@ def test_the_headline_keeps_the_four_kinds_of_geonet_apart(run):
     ]
 
 
+def test_a_slow_peer_on_few_pairs_does_not_shrink_the_headline(run):
+    run.add(AUTO, [0.01] * 3)
+    run.add(OTT, [0.03] * 3)
+    run.add("pot-debiased", [0.02])
+    assert texts(headline_table(run.entries), "Solver", "gmm2d 32x32")[1:] == [
+        (OTT, "3.00 % / 1.00 s"),
+        ("", "3"),
+    ]
+
+
 def test_the_posters_table_has_a_row_for_each_number_of_gaussians(run):
     run.add(PAPER, [0.02, 0.04], family="gmm2d-poster", variant="k0=3,k1=2")
     run.add(PAPER, [0.07], family="gmm2d-poster", variant="k0=4,k1=2", first=2)

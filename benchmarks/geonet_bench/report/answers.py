@@ -68,7 +68,8 @@ def _some(items: Iterable[object]) -> str:
 def _recommendation(entries: Sequence[Entry]) -> Iterable[str]:
     """Name the solver that is good on the most cases untuned; speed breaks a tie."""
     fields = [field for found in by_case(headlines(entries)).values() if (field := level(found))]
-    failing = {(entry.case, entry.solver) for entry in headlines(entries) if entry.failed}
+    # The shared pairs may be few, so a solver must also hold on all the pairs that it ran.
+    failing = {(e.case, e.solver) for e in headlines(entries) if e.failed or e.error > GOOD}
     good = group(
         (
             (entry, math.log(entry.seconds / min(rival.seconds for rival in field)))

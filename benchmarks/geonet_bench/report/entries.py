@@ -46,12 +46,12 @@ class Case:
         return parse_shape(self.input_shape)
 
     @property
-    def resized(self) -> bool:
-        return self.input_shape != self.output_shape
+    def enlarges(self) -> bool:
+        return math.prod(parse_shape(self.output_shape)) > math.prod(self.shape)
 
     @property
     def grids(self) -> str:
-        return f"{self.input_shape} to {self.output_shape}" if self.resized else self.input_shape
+        return " to ".join(dict.fromkeys((self.input_shape, self.output_shape)))
 
     def __str__(self) -> str:
         return f"{self.family} {self.grids}"

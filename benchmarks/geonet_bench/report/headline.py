@@ -31,8 +31,18 @@ def _cases(entries: Sequence[Entry]) -> list[Case]:
 
 
 def _best_peers(cases: Sequence[Sequence[Entry]]) -> list[str]:
-    """Return the peers with the best mean place in accuracy; one that is absent comes last."""
+    """Return the peers with the best mean place in accuracy; one that is absent comes last.
+
+    A peer that ran on fewer pairs would cut its whole column down to those, so it is passed over.
+    """
     rivals = [[e for e in found if is_peer(e.solver) and e.solver != CROSS_FADE] for found in cases]
+    partial = {
+        entry.solver
+        for found in rivals
+        for entry in found
+        if 0 < len(entry.attempted) < max(len(rival.attempted) for rival in found)
+    }
+    rivals = [[entry for entry in found if entry.solver not in partial] for found in rivals]
     solvers = list(group((e for found in rivals for e in found if e.scored), lambda e: e.solver))
     orders = [[e.solver for e in sorted(level(found), key=lambda e: e.error)] for found in rivals]
 
@@ -63,7 +73,7 @@ def headline_table(entries: Sequence[Entry]) -> Table:
     note = (
         "L1 error at the worst of five times (mean over pairs) / median time for the five frames. "
         "A column's solvers ran on the same pairs and host, each at its headline setting; the "
-        "peers shown are the most accurate. Failures are counted over all of a solver's pairs."
+        "peers shown are the most accurate of those that ran on every pair."
     )
     return Table("headline", "Accuracy and cost", note, [*rows.values(), counts] if rows else [])
 

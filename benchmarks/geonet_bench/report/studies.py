@@ -33,7 +33,7 @@ def transfer_table(entries: Sequence[Entry]) -> Table:
         full = cases.get(Case(case.family, case.output_shape, case.output_shape), [])
         own = [e.on(pairs) for e in full if e.solver == CLASSICAL and e.setting != ENLARGED]
         named = [(transfer_name(entry), entry) for entry in found]
-        named += [(f"{CLASSICAL}, given the full size", e) for e in own if case.resized]
+        named += [(f"{CLASSICAL}, given the full size", e) for e in own if case.enlarges]
         rows += [
             {"Case": str(case), "Solver": name, **tally(entry), "Result": error_and_time(entry)}
             for name, entry in named
@@ -51,7 +51,7 @@ def transfer_name(entry: Entry) -> str:
 
 def transfer_findings(entries: Sequence[Entry]) -> list[str]:
     """Say, for each family and solver, how often it beats the coarse solve enlarged smoothly."""
-    enlarged = {e.case: e for e in entries if e.setting == ENLARGED and e.case.resized}
+    enlarged = {e.case: e for e in entries if e.setting == ENLARGED and e.case.enlarges}
     found = [d for e in entries if e.setting != ENLARGED and (d := duel(e, enlarged.get(e.case)))]
     sentences = []
     for family, rest in group(found, lambda d: d.ours.case.family).items():
@@ -93,7 +93,7 @@ def grid_findings(entries: Sequence[Entry]) -> list[str]:
         last = found[-3:]
         sentence = (
             f"On {family}, {name} reaches {last[-1].case.grids} in {duration(last[-1].seconds)} "
-            f"at {percent(last[-1].error)}"
+            f"at {percent(last[-1].error)}{', unconverged' if last[-1].failed else ''}"
         )
         cells = [math.prod(entry.case.shape) for entry in last]
         if len(set(cells)) > 1 and all(entry.seconds > 0 for entry in last):

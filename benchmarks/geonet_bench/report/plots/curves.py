@@ -98,19 +98,30 @@ def error_against_t(entries: Sequence[Entry]) -> Plot | None:
 def _cost(
     name: str, label: str, entries: Sequence[Entry], position: Callable[[Entry], float]
 ) -> Plot | None:
-    """Plot time and error against ``position``, with a pair of panels for each family."""
-    placed = [entry for entry in on_main_host(entries) if position(entry) > 0]
-    families = list(group(placed, lambda entry: entry.case.family).items())[: MOST_PANELS // 2]
+    """Plot time and error against ``position``, with a pair of panels for each family.
+
+    A solver that has no position, such as one with no epsilon, is drawn as a level line.
+    """
+    timed = on_main_host(entries)
+    families = [
+        (family, found, ticks)
+        for family, found in group(timed, lambda entry: entry.case.family).items()
+        if (ticks := sorted({position(entry) for entry in found if position(entry) > 0}))
+    ][: MOST_PANELS // 2]
     if not families:
         return None
     titles = [
-        f"{family}: {what}" for family, _ in families for what in ("time (ms)", "L1 error (%)")
+        f"{family}: {what}" for family, *_ in families for what in ("time (ms)", "L1 error (%)")
     ]
-    figure, axes = panels(titles, label, "", (entry.solver for entry in placed), 2, large=True)
-    for left, right, (_, found) in zip(axes[::2], axes[1::2], families, strict=True):
-        _lines(left, ((e.solver, position(e), 1000 * e.seconds) for e in found))
-        _lines(right, ((e.solver, position(e), _percent(e.error)) for e in found))
-        ticks = sorted({position(entry) for entry in found})
+    figure, axes = panels(titles, label, "", (entry.solver for entry in timed), 2, large=True)
+    for left, right, (_, found, ticks) in zip(axes[::2], axes[1::2], families, strict=True):
+        placed = [
+            (entry, x)
+            for entry in found
+            for x in ([position(entry)] if position(entry) > 0 else [ticks[0], ticks[-1]])
+        ]
+        _lines(left, ((entry.solver, x, 1000 * entry.seconds) for entry, x in placed))
+        _lines(right, ((entry.solver, x, _percent(entry.error)) for entry, x in placed))
         for ax in (left, right):
             logarithmic(ax, "y" if name == "dimension" else "xy")
             ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
