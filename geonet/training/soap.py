@@ -1,6 +1,7 @@
 """SOAP (Vyas et al., arXiv:2409.11321): Adam in the eigenbasis of Shampoo's preconditioner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -11,6 +12,17 @@ REFRESH = 40
 SAMPLE = 2
 """Steps between updates of the gradient covariances."""
 MEMORY = 0.98
+
+
+@contextmanager
+def _coarse_products() -> Iterator[None]:
+    """Allow bfloat16 in matrix products where the hardware has it: a direction needs no more."""
+    precision = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(precision)
 
 
 class Soap(torch.optim.Optimizer):
@@ -30,6 +42,7 @@ class Soap(torch.optim.Optimizer):
         super().__init__(params, {"lr": lr, "betas": betas, "weight_decay": weight_decay})
 
     @torch.no_grad()
+    @_coarse_products()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for parameter in group["params"]:

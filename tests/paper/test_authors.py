@@ -10,7 +10,7 @@ SIZES = {1: ((100, 150), (2, 100)), 2: ((576, 200), (3, 150))}
 
 
 def random_network(inputs, width):
-    shapes = {name: (width, inputs) for name in ("U", "V", "H_1")}
+    shapes = dict.fromkeys(("U", "V", "H_1"), (width, inputs))
     shapes |= {f"Z_{index}": (width, width) for index in range(1, 7)} | {"Z_7": (800, width)}
     weights = {}
     for name, shape in shapes.items():

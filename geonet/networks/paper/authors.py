@@ -109,7 +109,7 @@ def _to_unit_cube(trunk: MLP, ndim: int, scale: float) -> None:
         weight = entry.get_parameter("weight")
         weight[:, :ndim] = BOX[ndim] * weight[:, :ndim].flip(1)
     for parameter in trunk.output.parameters():
-        parameter *= BOX[ndim] ** ndim / scale
+        parameter.mul_(BOX[ndim] ** ndim / scale)
 
 
 @lru_cache

@@ -13,13 +13,13 @@ class PaperConfig:
     ndim: int
     cells: int = 32
     """Inputs are resampled to this many cells a side."""
-    sensors: int = 12
+    sensors: int = 10
     """The branches read the mean density in this many windows a side."""
 
     branches: str = "joint"
     """``joint``: one branch reads both inputs. ``product``: one each, multiplied."""
     branch_gated: bool = False
-    branch_width: int = 192
+    branch_width: int = 256
     branch_depth: int = 3
     branch_activation: str = "silu"
     branch_shortcut: bool = True
@@ -27,18 +27,18 @@ class PaperConfig:
 
     trunk_gated: bool = False
     trunk_width: int = 64
-    trunk_depth: int = 2
+    trunk_depth: int = 3
     trunk_activation: str = "sin"
     trunk_activated: bool = True
     """Apply the activation to the trunk's output too."""
-    frequency: float = 8.0
-    """The spatial frequency of the density trunk's first layer at the start."""
+    frequency: float = 5.0
+    """The spread of a trunk's first weights on x at the start."""
     wall_modes: int = 4
     """The potential's trunk sees x as cos(k pi x), k = 1..wall_modes, so that no mass crosses a
     wall. With 0 it sees x itself."""
 
     density_basis: int = 192
-    potential_basis: int = 128
+    potential_basis: int = 96
     """With 0 there is no potential network, and only frames can be drawn."""
     potential_scale: float = 0.03
 
@@ -46,8 +46,10 @@ class PaperConfig:
     """N, the collocation points for each pair."""
     shared_points: bool = True
     """One draw for the whole batch, so that the trunks run once."""
+    even_points: bool = True
+    """Spread a draw's points evenly (a Sobol set), which takes noise out of the gradient."""
     alpha1: float = 1.0
-    alpha2: float = 1000.0
+    alpha2: float = 2e4
     beta0: float = 10.0
     beta1: float = 10.0
     epsilon: float = 0.0

@@ -25,6 +25,12 @@ class Branch(nn.Module):
             config.branch_gated,
         )
         self.shortcut = nn.Linear(inputs, basis, bias=False) if config.branch_shortcut else None
+        # A geodesic leaves the cross-fade at second order in its inputs, so the hidden layers
+        # start well outside their linear range. The output starts small.
+        for layer in [*self.mlp.entries, *self.mlp.hidden]:
+            nn.init.normal_(layer.weight, std=1.5 / layer.in_features**0.5)
+        for layer in filter(None, [self.mlp.output, self.shortcut]):
+            nn.init.normal_(layer.weight, std=0.06 / layer.in_features**0.5)
 
     def forward(self, readings: Tensor) -> Tensor:
         output = self.mlp(readings)
@@ -48,10 +54,12 @@ class Trunk(nn.Module):
         )
         for layer in [*self.mlp.hidden, self.mlp.output]:
             nn.init.normal_(layer.weight, std=config.trunk_width**-0.5)
+        # Falling as 1 / k^2, every wall mode starts with the same Laplacian.
+        modes = torch.arange(1, wall_modes + 1).repeat(config.ndim)
+        spread = 0.8 / modes**2 if wall_modes else config.frequency
         for entry in self.mlp.entries:
-            nn.init.normal_(entry.weight[:, :-1], std=0.4 if wall_modes else config.frequency / 2)
-            nn.init.normal_(entry.weight[:, -1], std=1.0)
-            nn.init.uniform_(entry.bias, -math.pi, math.pi)
+            nn.init.normal_(entry.get_parameter("weight")).data[:, :-1] *= spread
+            nn.init.uniform_(entry.get_parameter("bias"), -math.pi, math.pi)
 
     def forward(self, points: Field) -> Field:
         output = self.mlp(self._features(points) if self.wall_modes else points)

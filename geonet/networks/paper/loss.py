@@ -1,6 +1,7 @@
 """Algorithm 1: the continuity, Hamilton-Jacobi and boundary losses at random points."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -33,8 +34,13 @@ def hamilton_jacobi_residual(potential: Jet, epsilon: float) -> Tensor:
 
 def draw_points(config: PaperConfig, like: Tensor, generator: torch.Generator) -> Tensor:
     """Return uniform points (x, t) for the batch ``like``, ``(batch or 1, N, ndim + 1)``."""
-    shape = (1 if config.shared_points else len(like), config.points, config.ndim + 1)
-    return torch.rand(shape, generator=generator, device=generator.device).to(like)
+    count = 1 if config.even_points else config.points
+    shape = (1 if config.shared_points else len(like), count, config.ndim + 1)
+    points = torch.rand(shape, generator=generator, device=generator.device).to(like)
+    if config.even_points:
+        # Shifted at random around the torus, each Sobol point is still uniform on the cube.
+        points = (points + _sobol(config.points, config.ndim + 1).to(like)).frac()
+    return points
 
 
 def pde_losses(
@@ -67,6 +73,11 @@ def boundary_losses(
     flat = (index * strides).sum(-1)[:, None].expand(len(ends), 2, -1)
     misfit = density(both).unflatten(1, (2, -1)) - ends.flatten(2).gather(2, flat)
     return _mean_squares({"source": config.beta0, "target": config.beta1}, misfit.unbind(1))
+
+
+@lru_cache
+def _sobol(count: int, size: int) -> Tensor:
+    return torch.quasirandom.SobolEngine(size, scramble=True, seed=0).draw(count)
 
 
 def _mean_squares(weights: dict[str, float], terms: tuple[Tensor, ...]) -> dict[str, Tensor]:

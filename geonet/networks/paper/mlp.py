@@ -30,12 +30,11 @@ class MLP(nn.Module):
 
     def forward(self, field: Field) -> Field:
         state, *encoders = (self._layer(entry, field) for entry in self.entries)
-        if encoders:
-            span = encoders[1] - encoders[0]
         for layer in self.hidden:
             state = self._layer(layer, state)
             if encoders:
-                state = encoders[0] + state * span
+                u, v = encoders
+                state = u + state * (v - u)
         return affine(self.output, state)
 
     def _layer(self, layer: nn.Module, field: Field) -> Field:

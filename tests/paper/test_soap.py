@@ -1,0 +1,44 @@
+import copy
+
+import torch
+
+from geonet.training.soap import Soap
+
+
+def skewed_quadratic():
+    """Return |L (W - best) R|^2, whose curvature spans 1e8 along axes that are not the weights'."""
+    torch.manual_seed(0)
+    left, right = (torch.linalg.qr(torch.randn(n, n))[0] * torch.logspace(-2, 0, n) for n in (6, 9))
+    best = torch.randn(6, 9)
+    return lambda weight: (left.T @ (weight - best) @ right).square().sum()
+
+
+def descend(optimiser, weight, loss, steps):
+    for step in steps:
+        optimiser.param_groups[0]["lr"] = 0.1 * (1 - step / 600)
+        optimiser.zero_grad()
+        loss(weight).backward()
+        optimiser.step()
+    return loss(weight).item()
+
+
+def test_soap_ends_far_below_adam_on_a_badly_conditioned_loss():
+    loss, finals = skewed_quadratic(), []
+    for rule in (Soap, torch.optim.Adam):
+        weight = torch.zeros(6, 9, requires_grad=True)
+        finals.append(descend(rule([weight], 0.1, (0.9, 0.99)), weight, loss, range(600)))
+    assert finals[0] < finals[1] / 30
+
+
+def test_a_restored_state_continues_with_the_same_steps():
+    loss = skewed_quadratic()
+    weight = torch.zeros(6, 9, requires_grad=True)
+    first = Soap([weight], 0.1)
+    descend(first, weight, loss, range(15))
+    twin = weight.detach().clone().requires_grad_()
+    second = Soap([twin], 0.1)
+    second.load_state_dict(copy.deepcopy(first.state_dict()))
+    for optimiser, parameter in ((first, weight), (second, twin)):
+        descend(optimiser, parameter, loss, range(15, 40))
+    assert twin.equal(weight)
+    assert torch.get_float32_matmul_precision() == "highest"
