@@ -1,5 +1,6 @@
 """Bring two files to one grid, one set of channels and one unit."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,9 +83,10 @@ def _fit(amount: np.ndarray, canvas: tuple[int, ...], fit: str) -> np.ndarray:
     shape = amount.shape[1:]
     ratios = np.divide(canvas, shape)
     if fit == "crop":
-        kept = np.rint(np.divide(canvas, ratios.max())).astype(int).clip(1)
-        window = (slice((n - k) // 2, (n + k) // 2) for n, k in zip(shape, kept, strict=True))
-        return _resize(amount[:, *window], canvas)
+        # Most of the margin goes first, or a thin strip would be enlarged to a huge one.
+        rough = _trim(amount, np.ceil(np.divide(canvas, ratios.max())).astype(int))
+        large = _resize(rough, tuple(round(n * ratios.max()) for n in rough.shape[1:]))
+        return _trim(large, canvas)[:, *map(slice, canvas)]
     if fit == "stretch":
         return _resize(amount, canvas)
     if fit == "contain":
@@ -92,6 +94,12 @@ def _fit(amount: np.ndarray, canvas: tuple[int, ...], fit: str) -> np.ndarray:
     margins = np.subtract(canvas, amount.shape[1:])
     before = margins // 2 if fit == "contain" else 0 * margins
     return np.pad(amount, [(0, 0), *zip(before, margins - before, strict=True)])
+
+
+def _trim(amount: np.ndarray, least: Iterable[int]) -> np.ndarray:
+    """Cut equal margins from both sides of each axis, leaving at least ``least`` cells."""
+    margins = [max(n - k, 0) // 2 for n, k in zip(amount.shape[1:], least, strict=True)]
+    return amount[:, *(slice(margin, -margin or None) for margin in margins)]
 
 
 def _resize(amount: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
