@@ -53,6 +53,7 @@ def morph(
     method: Annotated[
         Literal["auto", "operator", "classical"], Option(help="As in geonet.geodesic.")
     ] = "auto",
+    tol: Annotated[float | None, Option(help="The largest residual to accept.")] = None,
     model: Annotated[str | None, Option(help="A shipped model's name or a checkpoint.")] = None,
     device: Annotated[str, Option(help="A torch device, such as cuda.")] = "cpu",
     decimal: Annotated[Literal[".", ","] | None, Option(help="CSV: the decimal mark.")] = None,
@@ -85,7 +86,7 @@ def morph(
         fit,
         fps,
         TableLayout(decimal, header, index),
-        {"method": method, "model": model, "device": device},
+        {"method": method, "tol": tol, "model": model, "device": device},
     )
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())

@@ -5,26 +5,35 @@ from typing import Any
 
 import numpy as np
 
-import geonet
+from geonet.api import geodesic
 from geonet.morph.colours import colour_table, shares
 from geonet.morph.ends import Ends
 from geonet.morph.levels import round_keeping_total, spill
+from geonet.path import ConvergenceError, Geodesic
 
 # Small frames cost per call and large ones per cell, so each call draws about this many cells.
 CHUNK_CELLS = 2**18
 
 
-def solve(ends: Ends, spacing: tuple[float, ...], **options: Any) -> Any:
+def solve(ends: Ends, spacing: tuple[float, ...], **options: Any) -> Geodesic:
     """Return the geodesic of the channels' sum.
 
     The sum, unlike luma, weighs blue as much as green, so equal shapes have equal mass.
     """
-    return geonet.geodesic(
-        ends.source.sum(axis=0), ends.target.sum(axis=0), spacing=spacing, **options
-    )
+    try:
+        return geodesic(
+            ends.source.sum(axis=0), ends.target.sum(axis=0), spacing=spacing, **options
+        )
+    except ConvergenceError as error:
+        raise RuntimeError(
+            f"the solve stopped at a residual of {error.residual:.3g}, so its frames may be wrong. "
+            "Pass a --tol above that to accept them."
+        ) from error
 
 
-def amounts(ends: Ends, path: Any, spacing: tuple[float, ...], count: int) -> Iterator[np.ndarray]:
+def amounts(
+    ends: Ends, path: Geodesic, spacing: tuple[float, ...], count: int
+) -> Iterator[np.ndarray]:
     """Yield ``count`` frames ``(channel, *shape)``; each channel's total moves linearly.
 
     The particle at x at time t, with velocity v, left x - t v and will reach x + (1 - t) v. Its
@@ -38,10 +47,10 @@ def amounts(ends: Ends, path: Any, spacing: tuple[float, ...], count: int) -> It
     yield ends.source
     for start in range(0, len(times), step):
         chunk = times[start : start + step]
-        for t, masses in zip(chunk, path.frames(chunk), strict=True):
+        for t, masses in zip(chunk, np.asarray(path.frames(chunk)), strict=True):
             frame = masses[None].astype(np.float64)
             if tables:
-                velocity = path.velocity(t) / np.reshape(spacing, per_channel)
+                velocity = np.asarray(path.velocity(t)) / np.reshape(spacing, per_channel)
                 frame = frame * (
                     (1 - t) * first.sum() * shares(tables[0], -t * velocity)
                     + t * last.sum() * shares(tables[1], (1 - t) * velocity)

@@ -156,6 +156,7 @@ def test_identical_inputs_of_any_shape_give_every_frame(geonet, shape, name):
         ("morph a.png a.png -o old.gif --spacing 1 -2", "positive", 1),
         ("morph a.png a.png -o old.gif --spacing 1 2 3", "one for each axis", 1),
         ("morph a.png a.png -o old.gif --method operator --model a.png", "a.png", 1),
+        ("morph a.png b.png -o old.gif --tol 1e-14", "--tol above", 1),
         ("morph a.png a.png -o old.gif --frames 1", "--frames", 2),
         ("morph row.npy row.npy -o out.png --frames 10000", "too large", 1),
         ("train --data missing -o model.safetensors --minutes 1", "missing", 1),
@@ -163,6 +164,7 @@ def test_identical_inputs_of_any_shape_give_every_frame(geonet, shape, name):
 )
 def test_a_failure_is_one_line_and_changes_no_file(geonet, tmp_path, words, cause, status):
     save("a.png", 200 * blob((16, 20)))
+    save("b.png", 200 * blob((14, 24), width=4))
     np.save("row.npy", np.ones(5))
     (tmp_path / "old.gif").write_text("precious")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
