@@ -1,1 +1,22 @@
 """Wasserstein geodesics between densities on regular grids in 1, 2 and 3 dimensions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from geonet.api import geodesic, geodesics
+    from geonet.path import ConvergenceError, Geodesic
+
+__all__ = ["ConvergenceError", "Geodesic", "geodesic", "geodesics"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import torch on first use, so that the commands' help appears at once."""
+    if name not in __all__:
+        raise AttributeError(f"module 'geonet' has no attribute {name!r}")
+    globals()[name] = getattr(import_module("geonet.api"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,31 @@
+"""The limit on a job's estimated memory."""
+
+import math
+import os
+
+VARIABLE = "GEONET_MEMORY_LIMIT_GB"
+DEFAULT_LIMIT_GB = 16.0
+WORKING_BYTES = {1: 320, 2: 400, 3: 750}
+"""Peak bytes per cell of one pair while it is solved, by dimension."""
+KEPT_BYTES = {1: 640, 2: 240, 3: 160}
+"""Bytes per cell that each further pair of a batch keeps."""
+
+
+def require_memory(job: str, estimate: float) -> None:
+    """Refuse a ``job`` that needs more than the limit; ``estimate`` is in bytes."""
+    setting = os.environ.get(VARIABLE, DEFAULT_LIMIT_GB)
+    try:
+        limit = float(setting)
+    except ValueError:
+        raise ValueError(f"{VARIABLE} is {setting!r}; it must be a number of gigabytes.") from None
+    if estimate > limit * 1e9:
+        raise ValueError(
+            f"{job} would need about {estimate / 1e9:.3g} GB of memory, over the limit of "
+            f"{limit:g} GB. Use a smaller job, or set {VARIABLE} higher."
+        )
+
+
+def require_solve_memory(batch: int, shape: tuple[int, ...]) -> None:
+    per_cell = WORKING_BYTES[len(shape)] + (batch - 1) * KEPT_BYTES[len(shape)]
+    pairs = "A pair" if batch == 1 else f"{batch} pairs"
+    require_memory(f"{pairs} of shape {shape}", per_cell * math.prod(shape))

@@ -1,0 +1,144 @@
+"""The geodesic of an entropic plan: each of its entries carries a sub-cell along a straight line."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property, reduce
+
+import numpy as np
+import torch
+from scipy.ndimage import distance_transform_edt
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from geonet.grid import Grid
+from geonet.transport.entropic.cloud import Cloud, occupancy, transform
+from geonet.transport.entropic.kernels import deposit
+from geonet.transport.entropic.newton import self_potential, solve_plan
+from geonet.transport.paths import carry, with_exact_ends
+from geonet.transport.spline import resample
+
+POINTS = 6000
+CELLS = 2**18
+MOST_CUTS = 6
+"""Cells are cut until the occupied ones number POINTS or all of them CELLS, to narrow the blur."""
+ROWS_AT_ONCE = 2**14
+
+
+def _sub_cells(masses: np.ndarray, grid: Grid) -> Grid:
+    """Return a finer grid within the budgets, cutting the widest cells first."""
+    occupied, cuts = max(np.count_nonzero(occupancy(side)) for side in masses), [1] * grid.ndim
+    while True:
+        widths = [h / cut for h, cut in zip(grid.spacing, cuts, strict=True)]
+        more = [cut + (w > 0.99 * max(widths)) for cut, w in zip(cuts, widths, strict=True)]
+        growth = math.prod(more)
+        if min(more) > MOST_CUTS or occupied * growth > POINTS or grid.cells * growth > CELLS:
+            return grid.with_shape(tuple(n * cut for n, cut in zip(grid.shape, cuts, strict=True)))
+        cuts = more
+
+
+def _centres(grid: Grid) -> tuple[np.ndarray, ...]:
+    return tuple((np.arange(n) + 0.5) * h for n, h in zip(grid.shape, grid.spacing, strict=True))
+
+
+class EntropicFlow:
+    """One pair, ``masses`` of shape ``(1, 2, *grid.shape)``."""
+
+    def __init__(self, masses: Tensor, grid: Grid, tol: float | None) -> None:
+        self.masses, self.grid = masses, grid
+        self.fine = _sub_cells(masses[0].cpu().numpy(), grid)
+        sides = resample(masses[0], self.fine.shape).cpu().numpy()
+        source, target = (Cloud.occupied(side, _centres(self.fine)) for side in sides)
+        blur = min(max(self.fine.spacing), 1.5 * min(self.fine.spacing))
+        self.plan, self.steps = solve_plan(source, target, blur, tol)
+
+    def _entries(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Yield starts and ends in sub-cells, with the masses that fit the source and the target."""
+        plan = self.plan
+        nodes, sent = plan.sent.nodes, plan.rows.masses.ravel()
+        heads, tails, shares = plan.links
+        used = shares > 1e-5
+        links = csr_array((shares[used], (heads[used], tails[used])), (nodes, nodes))
+        shortfall = plan.columns.masses.ravel() / np.maximum(plan.received, 1e-300)
+        occupied = np.flatnonzero(sent)
+        for rows in np.split(occupied, range(ROWS_AT_ONCE, len(occupied), ROWS_AT_ONCE)):
+            first = links[rows + (nodes - len(sent))]
+            part = reduce(lambda chain, _: chain @ links, range(1, self.grid.ndim), first).tocoo()
+            large = part.data > 1e-6
+            row, column = rows[part.row[large]], part.col[large]
+            mass = part.data[large] * sent[row]
+            here, there = self._places(plan.rows, row), self._places(plan.columns, column)
+            masses = np.stack([mass, mass * shortfall[column]])
+            yield (here, there, masses) if plan.rows_are_source else (there, here, masses[::-1])
+
+    def _places(self, cloud: Cloud, points: np.ndarray) -> np.ndarray:
+        cells = np.unravel_index(points, cloud.masses.shape)
+        axes = zip(cloud.lines, self.fine.spacing, cells, strict=True)
+        return np.stack([np.floor(line / h)[cell] for line, h, cell in axes], 1)
+
+    def _deposit(self, times: tuple[float, ...], moving: bool) -> Tensor:
+        """Return the mass and, if ``moving``, the momentum: ``(times, channels, *fine.shape)``."""
+        fields = np.zeros((len(times), 1 + moving * self.grid.ndim, self.fine.cells))
+        for start, end, masses in self._entries():
+            shift = end - start
+            for field, t in zip(fields, times, strict=True):
+                loads = ((1 - t) * masses[0] + t * masses[1])[:, None]
+                if moving:
+                    loads = np.hstack([loads, loads * shift * self.fine.spacing])
+                deposit(field, np.array(self.fine.shape), start + t * shift, loads)
+        return torch.from_numpy(fields).unflatten(2, self.fine.shape)
+
+    def _inner_frames(self, times: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
+        count = max(1, 16 * CELLS // self.fine.cells)
+        chunks = (times[k : k + count] for k in range(0, len(times), count))
+        frames = torch.cat([resample(self._deposit(chunk, False), shape) for chunk in chunks])
+        return frames.transpose(0, 1).to(self.masses)
+
+    def frames(self, times: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
+        return with_exact_ends(self.masses, times, shape, self._inner_frames)
+
+    def residual(self) -> Tensor:
+        """Return the misfit of the plan's marginals, which bounds the gap at every time."""
+        return self.masses.new_tensor([self.plan.misfit])
+
+    @cached_property
+    def _self_potentials(self) -> tuple[np.ndarray, np.ndarray]:
+        plan = self.plan
+        return self_potential(plan.rows, plan.epsilon), self_potential(plan.columns, plan.epsilon)
+
+    def distance(self) -> Tensor:
+        """Return the root of the Sinkhorn divergence, in which the blur cancels."""
+        of_rows, of_columns = self._self_potentials
+        bias = (of_rows * self.plan.rows.masses).sum() + (
+            of_columns * self.plan.columns.masses
+        ).sum()
+        return self.masses.new_tensor([max(self.plan.value - bias, 0)]).sqrt()
+
+    def potentials(self) -> Tensor:
+        plan, everywhere = self.plan, Cloud(np.ones(self.grid.shape), _centres(self.grid))
+
+        def extend(cloud: Cloud, potential: np.ndarray) -> np.ndarray:
+            return transform(cloud, potential, everywhere, plan.epsilon).potential
+
+        of_rows, of_columns = self._self_potentials
+        sides = [
+            extend(plan.columns, plan.column_potential) - extend(plan.rows, of_rows),
+            extend(plan.rows, plan.sent.potential) - extend(plan.columns, of_columns),
+        ]
+        ordered = sides if plan.rows_are_source else sides[::-1]
+        return torch.from_numpy(np.stack(ordered)[None] / 2).to(self.masses)
+
+    def _velocity(self, t: float, grid: Grid) -> Tensor:
+        """Return the mean velocity in each cell; an empty cell takes its nearest neighbour's."""
+        pool = (torch.nn.functional.avg_pool2d, torch.nn.functional.avg_pool3d)[grid.ndim - 2]
+        cuts = [fine // n for fine, n in zip(self.fine.shape, grid.shape, strict=True)]
+        fields = pool(self._deposit((t,), True), cuts)[0].numpy()
+        _, nearest = distance_transform_edt(fields[0] <= 0, grid.spacing, return_indices=True)
+        fields = fields[:, *nearest]
+        return torch.from_numpy(fields[None, 1:] / fields[0]).to(self.masses)
+
+    def velocity(self, t: float) -> Tensor:
+        return self._velocity(t, self.grid)
+
+    def transport(self, points: Tensor, t: float) -> Tensor:
+        offset = (points.new_tensor(self.grid.spacing) - points.new_tensor(self.fine.spacing)) / 2
+        return carry(points + offset, t, self._velocity(0.0, self.fine), self.fine) - offset
