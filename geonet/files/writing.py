@@ -11,6 +11,7 @@ from PIL import GifImagePlugin, Image
 
 # How long an animation rests on its first and last frames.
 PAUSE_MS = 600
+PALETTE_SAMPLE = (128, 128)
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,21 @@ def write_animation(file: BinaryIO, reel: Reel, fps: float) -> None:
     ``Image.save`` would hold all frames in memory and merge equal ones, so each is encoded alone.
     """
     for k, frame in enumerate(reel.frames):
-        if reel.channels == 1:
-            image = Image.fromarray(frame[..., 0]).convert("P")
-        else:
-            image = Image.fromarray(frame).quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)
+        image = _with_palette(frame)
         if k == 0:
             file.writelines(GifImagePlugin.getheader(image, info={"loop": 0})[0])
         duration = max(1000 / fps, PAUSE_MS if k in (0, reel.count - 1) else 0)
         file.writelines(GifImagePlugin.getdata(image, duration=duration, include_color_table=True))
     file.write(b";")
+
+
+def _with_palette(frame: np.ndarray) -> Image.Image:
+    if frame.shape[-1] == 1:
+        return Image.fromarray(frame[..., 0]).convert("P")
+    image = Image.fromarray(frame)
+    if image.getcolors(256):
+        return image.quantize()
+    # Fitting a palette to every pixel takes seconds a megapixel, and is barely better.
+    sample = image.resize(PALETTE_SAMPLE, Image.Resampling.NEAREST)
+    palette = sample.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=200)
+    return image.quantize(palette=palette, dither=Image.Dither.NONE)

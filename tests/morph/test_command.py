@@ -91,6 +91,16 @@ def test_invert_moves_dark_shapes_and_keeps_the_paper_white(geonet, name):
     np.testing.assert_allclose(frames[1], 255 - 250 * blob((16, 24)), atol=8)
 
 
+def test_a_colour_animation_starts_and_ends_at_its_inputs(geonet):
+    first = save("a.png", blob((16, 14))[..., None] * (0, 90, 255))
+    last = save("b.png", np.dstack([blob((16, 20 + 4 * k), width=9) for k in range(3)]) * 255)
+    geonet("morph a.png b.png -o out.gif --frames 3")
+    with Image.open("out.gif") as image:
+        frames = [np.array(frame.convert("RGB"), int) for frame in ImageSequence.Iterator(image)]
+    np.testing.assert_array_equal(frames[0], first)
+    assert np.abs(frames[2] - last).mean() < 3
+
+
 def test_black_on_transparent_asks_for_invert(geonet):
     for name, column in (("a.png", 14), ("b.png", 34)):
         save(name, blob((16, column))[..., None] * (0, 0, 0, 255))
