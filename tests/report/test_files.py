@@ -67,6 +67,7 @@ def test_every_study_is_drawn_and_the_page_loads_nothing_else(run):
     run.add(OPERATOR, [0.01], model="net", study=everywhere)
     run.add(OTT, [0.0], epsilon=1e-3, study=everywhere)
     run.add(CLASSICAL, [0.02], setting="enlarge=True", output_shape="64x64", study="transfer")
+    run.add(CLASSICAL, [0.01], shape="64x64", study="transfer")
     for shape in ((9,), (4, 9), (3, 4, 5)):
         run.sample(TRUTH, "warp", shape)
         run.sample(OTT, "warp", shape)

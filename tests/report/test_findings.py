@@ -61,7 +61,7 @@ def test_a_solver_that_fails_is_not_recommended(run):
     run.add(OTT, [0.005, 0.005], 50)
     assert f"Use {OTT}" in said(run)
     assert "1 of its 3 solves failed" in said(run)
-    assert "(1 failed)" in str(headline_table(run.entries).rows[0]["gmm2d 32x32"])
+    assert "(1 failed)" in str(headline_table(run.entries, {}).rows[0]["gmm2d 32x32"])
 
 
 def test_each_limit_names_the_fastest_setting_that_reaches_it(run):
@@ -135,7 +135,7 @@ def test_training_pays_back_only_where_time_is_saved(run):
 def test_the_headline_keeps_the_four_kinds_of_geonet_apart(run):
     for k, solver in enumerate((AUTO, OPERATOR, CLASSICAL, PAPER, OTT), 1):
         run.add(solver, [k / 100] + [0.9] * (solver != OTT), k)
-    assert texts(headline_table(run.entries), "Solver", "gmm2d 32x32") == [
+    assert texts(headline_table(run.entries, {}), "Solver", "gmm2d 32x32") == [
         (PAPER, "4.00 % / 4.00 s"),
         (OPERATOR, "2.00 % / 2.00 s"),
         (AUTO, "1.00 % / 1.00 s"),
@@ -145,11 +145,20 @@ def test_the_headline_keeps_the_four_kinds_of_geonet_apart(run):
     ]
 
 
+def test_the_published_model_is_judged_on_what_it_was_trained_for(run):
+    models = {"net": ModelInfo(sha256="", parameters=1, families=["gmm2d"], record={})}
+    run.add(PAPER, [0.03], model="net")
+    run.add(PAPER, [0.9], model="net", family="torn")
+    assert "errs by 3.00 % on 1 case" in said(run, models)
+    cells = texts(headline_table(run.entries, models), "gmm2d 32x32", "torn 32x32")[0]
+    assert cells == ("3.00 % / 1.00 s", "90.0 % / 1.00 s (u)")
+
+
 def test_a_slow_peer_on_few_pairs_does_not_shrink_the_headline(run):
     run.add(AUTO, [0.01] * 3)
     run.add(OTT, [0.03] * 3)
     run.add("pot-debiased", [0.02])
-    assert texts(headline_table(run.entries), "Solver", "gmm2d 32x32")[1:] == [
+    assert texts(headline_table(run.entries, {}), "Solver", "gmm2d 32x32")[1:] == [
         (OTT, "3.00 % / 1.00 s"),
         ("", "3"),
     ]

@@ -49,7 +49,7 @@ def answers(studies: Studies, models: Models) -> list[Findings]:
         *_network(entries),
         *_batches(studies),
         *_payback(entries, models),
-        *published_findings(entries, [PAPER]),
+        *published_findings(entries, [PAPER], models),
     ]
     found = [
         Findings(choice, "Which solver, at what accuracy and cost?"),

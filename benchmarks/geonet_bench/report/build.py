@@ -56,7 +56,7 @@ def _sections(run: Run) -> list[Section]:
             "Answers",
             *answers(found, models),
             Findings(_caveats(run), "Limits of this run"),
-            headline_table(main),
+            headline_table(main, models),
             speed.fastest_table(main),
             curves.error_against_time(main),
         ),
@@ -90,7 +90,7 @@ def _sections(run: Run) -> list[Section]:
         ),
         section(
             "The GeONet poster's tables",
-            Findings(list(published_findings(main, PUBLISHED))),
+            Findings(list(published_findings(main, PUBLISHED, models))),
             *poster_tables(main),
             frames.learned_fields(read_fields(run.folder)),
         ),

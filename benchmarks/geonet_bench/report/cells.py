@@ -1,7 +1,16 @@
 """Cells and columns that several tables share."""
 
 from geonet_bench.report.compare import Duel
-from geonet_bench.report.document import Cell, Row, count, duration, percent, ratio, spread
+from geonet_bench.report.document import (
+    ROUNDING,
+    Cell,
+    Row,
+    count,
+    duration,
+    percent,
+    ratio,
+    spread,
+)
 from geonet_bench.report.entries import Entry
 from geonet_bench.results import TIMES
 
@@ -27,8 +36,9 @@ def tally(entry: Entry) -> Row:
 
 def at_times(entry: Entry, metric: str = "l1", scale: float = 100) -> Row:
     """Return the mean and standard deviation over pairs at each time."""
+    zero = ROUNDING if metric == "l1" else ROUNDING**2
     series = [getattr(solve, metric) for solve in entry.scored]
-    return {f"t = {t:g}": spread([s[k] for s in series], scale) for k, t in enumerate(TIMES)}
+    return {f"t = {t:g}": spread([s[k] for s in series], scale, zero) for k, t in enumerate(TIMES)}
 
 
 def both_sides(found: Duel, rival: str) -> Row:

@@ -117,11 +117,11 @@ def ratio(value: float, interval: tuple[float, float] | None = None) -> Cell:
     return Cell(text, {"": value, " low": low, " high": high})
 
 
-def spread(values: Sequence[float], scale: float = 100) -> Cell:
-    """Return ``scale`` times the mean and the sample standard deviation."""
+def spread(values: Sequence[float], scale: float, zero: float) -> Cell:
+    """Return ``scale`` times the mean and the sample standard deviation, or 0 below ``zero``."""
     centre = float(np.mean(values)) if values else math.nan
     deviation = float(np.std(values, ddof=1)) if len(values) > 1 else math.nan
-    text = "0" if centre < ROUNDING and scale == 100 else digits(scale * centre, 2)
+    text = "0" if centre < zero else digits(scale * centre, 2)
     if text != "0" and len(values) > 1:
         text += f" ± {digits(scale * deviation, 2)}"
     return Cell(text, {"": centre, " std": deviation})

@@ -1,11 +1,13 @@
 """The table for a README: a few cases, and one row for each kind of solver."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from geonet_bench.report.cells import error_and_time
 from geonet_bench.report.compare import level
 from geonet_bench.report.document import Cell, Row, Table, count, percent
 from geonet_bench.report.entries import Case, Entry, by_case, find, group, headlines, mean
+from geonet_bench.report.networks import Models, is_familiar
 from geonet_bench.report.roster import (
     AUTO,
     CLASSICAL,
@@ -52,7 +54,7 @@ def _best_peers(cases: Sequence[Sequence[Entry]]) -> list[str]:
     return sorted(solvers, key=place)[:PEERS]
 
 
-def headline_table(entries: Sequence[Entry]) -> Table:
+def headline_table(entries: Sequence[Entry], models: Models) -> Table:
     grouped = by_case(headlines(entries))
     cases = {case: grouped[case] for case in _cases(entries)}
     peers = _best_peers(list(cases.values()))
@@ -69,11 +71,22 @@ def headline_table(entries: Sequence[Entry]) -> Table:
         pairs = {pair for entry in field.values() for pair in entry.column("pair")}
         counts[str(case)] = count(len(pairs))
         for solver, row in rows.items():
-            row[str(case)] = _cell(shown.get(solver), field.get(solver), pairs)
+            whole = shown.get(solver)
+            cell = _cell(whole, field.get(solver), pairs)
+            # A corrected answer does not depend on what its network has seen.
+            if (
+                whole
+                and solver != AUTO
+                and whole.model in models
+                and not is_familiar(whole, models)
+            ):
+                cell = replace(cell, text=f"{cell} (u)")
+            row[str(case)] = cell
     note = (
         "L1 error at the worst of five times (mean over pairs) / median time for the five frames. "
         "A column's solvers ran on the same pairs and host, each at its headline setting; the "
-        "peers shown are the most accurate of those that ran on every pair."
+        "peers shown are the most accurate of those that ran on every pair. (u): the network "
+        "was not trained on this kind of input."
     )
     return Table("headline", "Accuracy and cost", note, [*rows.values(), counts] if rows else [])
 

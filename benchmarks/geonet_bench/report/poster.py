@@ -6,6 +6,7 @@ from geonet_bench.report.cells import at_times, tally
 from geonet_bench.report.compare import duel
 from geonet_bench.report.document import Cell, Row, Table, listing, percent, plural, span
 from geonet_bench.report.entries import Entry, by_case, find, headlines
+from geonet_bench.report.networks import Models, is_familiar
 from geonet_bench.report.roster import CROSS_FADE, DESCRIPTIONS, OPERATOR, PUBLISHED
 from geonet_bench.results import TIMES
 
@@ -77,10 +78,19 @@ def _printed(
     return Table(f"poster-{name}-quoted", f"{title}: as printed on the poster", note, rows)
 
 
-def published_findings(entries: Sequence[Entry], solvers: Iterable[str]) -> Iterable[str]:
-    """Say how each published model fares against the cross-fade and against our network."""
-    cases = by_case(entries).values()
+def published_findings(
+    entries: Sequence[Entry], solvers: Iterable[str], models: Models
+) -> Iterable[str]:
+    """Say how each published model fares against the cross-fade and against our network.
+
+    Only the kinds of input that it was trained on count; the rest is a study of its own.
+    """
     for solver in solvers:
+        cases = [
+            found
+            for found in by_case(entries).values()
+            if (entry := find(found, solver)) and is_familiar(entry, models)
+        ]
         own = sorted(e.error for found in cases if (e := find(found, solver)) and e.scored)
         wins = [
             f"{name} on {sum(not d.rival_is_as_accurate for d in met)} of {len(met)}"
@@ -90,6 +100,7 @@ def published_findings(entries: Sequence[Entry], solvers: Iterable[str]) -> Iter
         if own:
             yield (
                 f"{DESCRIPTIONS[solver]} ({solver}), errs by "
-                f"{span(percent(own[0]), percent(own[-1]))} on {plural(len(own), 'case')}"
+                f"{span(percent(own[0]), percent(own[-1]))} on {plural(len(own), 'case')} "
+                "of a kind that it was trained on"
                 + (f"; it beats {listing(wins)}." if wins else ".")
             )

@@ -124,7 +124,7 @@ def _cost(
         _lines(right, ((entry.solver, x, _percent(entry.error)) for entry, x in placed))
         for ax in (left, right):
             logarithmic(ax, "y" if name == "dimension" else "xy")
-            ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+            ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks], rotation=30 * (ticks[0] < 1))
     return finish(figure, f"cost-against-{name}", f"Time and error against {label}, on one host.")
 
 

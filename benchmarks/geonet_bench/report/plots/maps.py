@@ -1,6 +1,6 @@
 """Heat maps of resolution transfer and of the learned models out of distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 import seaborn as sns
@@ -42,6 +42,8 @@ def transfer_maps(entries: Sequence[Entry]) -> Plot | None:
     if not (maps := dict(list(maps.items())[:MOST_PANELS])):
         return None
     inputs = sorted({max(entry.case.shape) for entry in scored})
+    if len(inputs) == 1:
+        return finish(_matrix(scored, transfer_name)[0], "transfer", "L1 error in percent.")
     outputs = sorted({max(parse_shape(entry.case.output_shape)) for entry in scored})
     figure, axes = panels(maps, "output, cells a side", "input, cells a side")
     for ax, found in zip(axes, maps.values(), strict=True):
@@ -58,20 +60,30 @@ def transfer_maps(entries: Sequence[Entry]) -> Plot | None:
 def unseen_map(entries: Sequence[Entry], models: Models) -> Plot | None:
     if not (scored := [entry for entry in entries if entry.scored]):
         return None
-    names = list(dict.fromkeys(entry.model for entry in scored))
-    cases = list(dict.fromkeys(str(entry.case) for entry in scored))
-    width, height = 2.2 + 0.65 * len(cases), 1.6 + 0.36 * len(names)
-    figure = Figure(figsize=(width, height), dpi=100)
-    ax = figure.add_axes((2 / width, 1.45 / height, 1 - 2.2 / width, 1 - 1.6 / height))
-    errors = pd.DataFrame(index=names, columns=cases, dtype=float)
+    figure, errors = _matrix(scored, lambda entry: entry.model)
     for entry in scored:
-        errors.loc[entry.model, str(entry.case)] = entry.error
         if is_familiar(entry, models):
-            corner = (cases.index(str(entry.case)) - 0.45, names.index(entry.model) - 0.42)
-            ax.add_patch(Rectangle(corner, 0.9, 0.84, fill=False, edgecolor="#00c2d1", lw=2))
-    _heat_map(ax, errors)
-    ax.set_xticks(
-        range(len(cases)), map(short, cases), rotation=40, ha="right", rotation_mode="anchor"
-    )
+            x, y = (
+                list(errors.columns).index(str(entry.case)),
+                list(errors.index).index(entry.model),
+            )
+            frame = Rectangle((x - 0.45, y - 0.42), 0.9, 0.84, fill=False, ec="#00c2d1", lw=2)
+            figure.axes[0].add_patch(frame)
     caption = "L1 error in percent. A frame marks the kinds of input that a model was trained on."
     return finish(figure, "unseen", caption)
+
+
+def _matrix(entries: Sequence[Entry], name: Callable[[Entry], str]) -> tuple[Figure, pd.DataFrame]:
+    """Return one map with a row for each name and a column for each case, and its errors."""
+    names = list(dict.fromkeys(map(name, entries)))
+    cases = list(dict.fromkeys(str(entry.case) for entry in entries))
+    errors = pd.DataFrame(index=names, columns=cases, dtype=float)
+    for entry in entries:
+        errors.loc[name(entry), str(entry.case)] = entry.error
+    width, height = 2.7 + 0.65 * len(cases), 1.6 + 0.36 * len(names)
+    figure = Figure(figsize=(width, height), dpi=100)
+    ax = figure.add_axes((2.5 / width, 1.45 / height, 1 - 2.7 / width, 1 - 1.6 / height))
+    _heat_map(ax, errors)
+    for label in ax.get_xticklabels():
+        label.set(rotation=40, ha="right", rotation_mode="anchor")
+    return figure, errors

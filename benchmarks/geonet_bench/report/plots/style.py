@@ -102,8 +102,13 @@ def panels(
     axes = []
     for k, name in enumerate(names):
         row, column = divmod(k, columns)
-        left, bottom = 0.75 + column * cell, legend + 0.5 + (rows - 1 - row) * tall
-        box = (left / width, bottom / height, (cell - 0.7) / width, (tall - 0.92) / height)
+        left, bottom = 0.75 + column * cell, legend + 0.5 + 0.15 * large + (rows - 1 - row) * tall
+        box = (
+            left / width,
+            bottom / height,
+            (cell - 0.7) / width,
+            (tall - 0.92 - 0.15 * large) / height,
+        )
         ax = figure.add_axes(box)
         ax.set(xlabel=x, ylabel="" if column else y)
         ax.set_title(textwrap.fill(short(name, 60), 32))
