@@ -12,6 +12,7 @@ from geonet_bench.results import KEY, ErrorRow, SolveRow, read_info, read_table
 ERROR_FACTOR, ERROR_SLACK = 1.15, 1e-4
 # How much slower, against the run's other solvers, a solver may get over all its cases and on one.
 SLOWDOWN_OVERALL, SLOWDOWN_ON_A_CASE = 5.0, 15.0
+NEGLIGIBLE_S = 1e-3  # a solve that takes less is never called slow
 
 _RANKS = {Status.OK: 0, Status.NOT_CONVERGED: 1, Status.UNSUPPORTED: 2}
 _WORST = 3
@@ -78,6 +79,7 @@ def _slowdowns(solves: pd.DataFrame) -> list[str]:
     together = logs.groupby([*_CASE, "pair", "host", "host_baseline"])[times]
     others = (together.transform("sum") - logs[times]) / (together.transform("count") - 1)
     logs[times] -= others
+    logs = logs[solves["median_s"] >= NEGLIGIBLE_S]
     logs = logs.dropna(subset=times).assign(change=lambda x: x[times[0]] - x[times[1]])
     lines = []
     for place, limit in ([], SLOWDOWN_OVERALL), (_CASE, SLOWDOWN_ON_A_CASE):
