@@ -20,7 +20,7 @@ _NEAREST_PAPER_MODEL = {
 
 def default_model(solver: str, family: str, ndim: int) -> str:
     """Return the model that ``solver`` uses unless a suite names one; empty if there is none."""
-    if solver in ("geonet-auto", "geonet-operator"):
+    if solver == "geonet-operator" or (solver == "geonet-auto" and ndim > 1):
         return f"lagrangian-{ndim}d"
     if solver == "geonet-paper" and ndim < 3:
         return _NEAREST_PAPER_MODEL.get(family, f"paper-gmm{ndim}d")
