@@ -1,4 +1,4 @@
-"""Draw the frames of a morph one after another, so that memory does not grow with their number."""
+"""Draw the frames of a morph one after another, so that they are never all in memory."""
 
 from collections.abc import Iterator
 from typing import Any
