@@ -80,8 +80,9 @@ def test_a_dilation_has_its_known_velocity_potential_and_distance(grid):
 
 
 @pytest.mark.parametrize("grid", GRIDS)
-def test_a_dilation_moves_points_on_straight_lines(grid):
-    x = offsets(grid).flatten(1).T[::7]
+@pytest.mark.parametrize("copies", [1, 30])
+def test_a_dilation_moves_few_or_many_points_on_straight_lines(grid, copies):
+    x = offsets(grid).flatten(1).T[::7].repeat(copies, 1)
     centre = -x[0]
     moved = exact_flow(grid).transport((centre + x).expand(2, -1, -1), 0.7)
     torch.testing.assert_close(moved[1], centre + (1 + 0.7 * RATE) * x, atol=1e-4, rtol=0)

@@ -12,9 +12,12 @@ from geonet.networks.paper.cube import Placement
 from geonet.networks.paper.deeponet import DeepONet, expand
 from geonet.networks.paper.jet import Jet
 from geonet.networks.paper.tables import CAPACITY
+from geonet.transport.jets import sample
 
 CHUNK = 4096
 """Points that go through a trunk at once, which bounds the memory on large grids."""
+LATTICE = {1: 4, 2: 2, 3: 1}
+"""Nodes for each of the cube's cells along an axis, by dimension, when many points are moved."""
 RUNGE_KUTTA_STEPS = 4
 GAUSS_TIMES = (0.5 - math.sqrt(0.15), 0.5, 0.5 + math.sqrt(0.15))
 GAUSS_WEIGHTS = (5 / 18, 8 / 18, 5 / 18)
@@ -74,20 +77,30 @@ class PaperFlow:
 
     @torch.no_grad()
     def transport(self, points: Tensor, t: float) -> Tensor:
-        """Integrate dx/dt = grad H with the classical Runge-Kutta rule."""
-        net, like = self._potential(), self.readings
-        coefficients = net.coefficients(like)
+        """Integrate dx/dt = grad H; for many points, on a lattice, and interpolate."""
         unit = points.new_tensor(self._units())
-        origin = points.new_tensor(self.placement.corner) * unit
-        origin = origin + points.new_tensor(self.grid.spacing) / 2
+        starts = (points + points.new_tensor(self.grid.spacing) / 2) / unit
+        starts = (starts + points.new_tensor(self.placement.corner)).to(self.readings)
+        nodes = (LATTICE[self.grid.ndim] * self.placement.cells + 1,) * self.grid.ndim
+        if starts.shape[1] <= math.prod(nodes):
+            return points + self._moves(starts, t).to(points) * unit
+        axes = [torch.linspace(0, 1, n).to(starts) for n in nodes]
+        lattice = torch.cartesian_prod(*axes).view(1, -1, len(nodes)).expand(len(starts), -1, -1)
+        table = self._moves(lattice, t).mT.unflatten(2, nodes)
+        at = (2 * starts.flip(2).mT - 1).unflatten(2, (*[1] * (len(nodes) - 1), -1))
+        return points + sample(table, at).flatten(2).mT.to(points) * unit
+
+    def _moves(self, starts: Tensor, t: float) -> Tensor:
+        """Return how far the points ``(batch, count, ndim)`` of the cube have moved at ``t``."""
+        net = self._potential()
+        coefficients = net.coefficients(self.readings)
 
         def velocity(places: Tensor, time: float) -> Tensor:
             at = torch.nn.functional.pad(places, (0, 1), value=time)
             return net.jet(coefficients, at, laplacian=False).gradient.movedim(0, -1)
 
-        starts = ((points + origin) / unit).to(like).split(max(1, CHUNK // len(points)), 1)
-        moves = torch.cat([_displacement(velocity, start, t) for start in starts], 1)
-        return points + moves.to(points) * unit
+        chunks = starts.split(max(1, CHUNK // len(starts)), 1)
+        return torch.cat([_displacement(velocity, chunk, t) for chunk in chunks], 1)
 
     def _potential(self) -> DeepONet:
         if self.potential_net is None:
@@ -136,6 +149,7 @@ class PaperFlow:
 
 
 def _displacement(velocity: Callable[[Tensor, float], Tensor], start: Tensor, t: float) -> Tensor:
+    """Integrate by the classical Runge-Kutta rule."""
     step = t / RUNGE_KUTTA_STEPS
     moved = torch.zeros_like(start)
     for index in range(RUNGE_KUTTA_STEPS):
