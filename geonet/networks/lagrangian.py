@@ -1,8 +1,8 @@
 """The Lagrangian GeONet: a network from two densities to their potential at t = 1/2.
 
 The trunk is the cosine basis, so the answer has no flow through the walls and exists on any grid.
-The branch is a fixed stack of stages. Each reads m0 and m1 under the potential so far and adds to
-its cosine coefficients. Swapping the inputs flips the potential's sign exactly.
+The branch is a stack of stages. Each reads m0 and m1 under the potential so far and adds to its
+cosine coefficients; an easy pair leaves the stack early. Swapping the inputs flips the sign.
 """
 
 import math
@@ -19,6 +19,8 @@ from geonet.transport.calculus import calculus, potential_dtype
 from geonet.transport.levels import coarsened, prolong
 from geonet.transport.midpoint import MidpointFlow
 from geonet.transport.monotone import marginal_potential
+from geonet.transport.standards import standards
+from geonet.transport.steps import Best
 from geonet.transport.tables import cached
 from geonet.transport.warp import Ends, PullBack
 
@@ -32,7 +34,7 @@ LOCAL_FEATURES, GLOBAL_FEATURES, GATES = 3, 2, 3
 @dataclass(frozen=True)
 class LagrangianConfig:
     ndim: int
-    stages: int = 5
+    stages: int = 8
     width: int = 16
 
 
@@ -72,8 +74,8 @@ class LagrangianGeONet(Operator):
         self.config = config
         self.stages = nn.ModuleList(Stage(config.width) for _ in range(config.stages))
 
-    def unroll(self, ends: Ends, read_last: bool) -> Iterator[tuple[Tensor, PullBack | None]]:
-        """Yield the start and each stage's potential, with its pull-back if that is worked out."""
+    def unroll(self, ends: Ends) -> Iterator[tuple[Tensor, PullBack]]:
+        """Yield the start and each stage's potential, each with its pull-back."""
         grid, batch = ends.grid, len(ends.masses)
         operators, basis = calculus(grid, ends.device), _filter_basis(grid, ends.device)
         cosines, side = operators.cosines, max(grid.lengths)
@@ -91,23 +93,29 @@ class LagrangianGeONet(Operator):
             with torch.no_grad():
                 features, context = _features(push, before, flux, mobility, pulled.misfit, side)
             gain, floor, memory = stage(features, context)
-            mobility = torch.add(mobility, floor.square(), alpha=16).add(0.02)
+            mobility = torch.add(mobility, floor * floor, alpha=16).add(0.02)
             flux, before = torch.addcdiv(memory * flux, gain * push, mobility, value=6), push
             source = operators.convergence(flux.view_as(field))
             potential = potential + cosines.synthesise(cosines.analyse(source) * outer)
-        yield potential, ends.pull_back(ends.jet(potential)) if read_last else None
+        yield potential, ends.pull_back(ends.jet(potential))
 
     def start(self, ends: Ends, goals: list[float]) -> tuple[Tensor, PullBack | None]:
-        """Return a start for the classical steps, skipping the stages that no pair needs."""
-        for potential, pulled in self.unroll(ends, read_last=False):
-            if pulled is None or all(map(float.__le__, pulled.misfit.tolist(), goals)):
-                return potential, pulled
-        raise AssertionError("the last potential comes without a pull-back")
+        """Return each pair's potential from the first stage that meets its goal for the misfit.
+
+        A pair that never does gets its best one. The pull-back comes too if it is at hand.
+        """
+        best = Best(goals)
+        for potential, pulled in self.unroll(ends):
+            best.offer(potential, pulled.misfit.tolist(), best.short())
+            if not best.short():
+                break
+        chosen = best.potential()
+        return chosen, pulled if chosen is potential else None
 
     def flow(self, ends: Tensor, grid: Grid) -> MidpointFlow:
         given = Ends(ends, grid)
         seen = coarsened(given, LARGEST_GRID)
-        *_, (potential, _) = self.unroll(seen, read_last=False)
+        potential, _ = self.start(seen, [limit.goal for limit in standards(seen.masses, None)])
         return MidpointFlow(given, prolong(potential, grid), ends)
 
     def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:
@@ -117,15 +125,14 @@ class LagrangianGeONet(Operator):
         """
         operators, side = calculus(grid, ends.device), max(grid.lengths)
         terms = []
-        for potential, pulled in self.unroll(Ends(ends, grid), read_last=True):
-            assert pulled is not None
+        for potential, pulled in self.unroll(Ends(ends, grid)):
             if potential.requires_grad:
                 potential.register_hook(_limit_outliers)
             residual = pulled.residual
             energy = (operators.cosines.solve_poisson(residual) * residual).flatten(1).mean(1)
             size = pulled.misfit + 15 / side * (energy.relu() + 1e-14 * side**2).sqrt()
             terms.append((size / 1e-3).log1p().mean())
-        return {"last_stage": terms[-1], "earlier_stages": 0.2 * torch.stack(terms[:-1]).mean()}
+        return {"last_stage": 0.3 * terms[-1], "all_stages": torch.stack(terms[1:]).mean()}
 
 
 def _features(
@@ -136,7 +143,7 @@ def _features(
     At a face: the mobility, the push's size, and its agreement with the last stage's push. Of the
     pair: the misfit, and the share of the last push that is left along the flux that answered it.
     """
-    power = push.square().add_((1e-5 * side) ** 2)
+    power = (push * push).add_((1e-5 * side) ** 2)
     agreement = (push * before).div_(power.addcmul(before, before)).mul_(3)
     size = power.log_().sub_(2 * math.log(3e-3 * side)).mul_(0.2)
     features = torch.stack([(mobility + 0.04).log_().mul_(0.6), size, agreement], 1)
@@ -152,5 +159,5 @@ def _limit_outliers(gradient: Tensor) -> Tensor:
 
 
 def recipe(kind: str, ndim: int, data: str) -> Recipe:
-    config = LagrangianConfig(ndim, stages={1: 8, 2: 5, 3: 4}[ndim])
-    return Recipe(config, batch={1: 64, 2: 24, 3: 6}[ndim], learning_rate=6e-3)
+    config = LagrangianConfig(ndim, stages={1: 10, 2: 8, 3: 6}[ndim])
+    return Recipe(config, batch={1: 64, 2: 16, 3: 6}[ndim], learning_rate=6e-3)

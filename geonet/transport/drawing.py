@@ -18,10 +18,13 @@ from geonet.transport.banded import Separable, mirrored
 from geonet.transport.calculus import potential_dtype, sampling_unit
 from geonet.transport.spline import resample
 from geonet.transport.tables import cached
+from geonet.transport.windows import Windows
 
 TRACE_TOLERANCE = 0.02
 """In cells."""
 TRACE_STEPS = 40
+TABLE_BUDGET = 2**20
+"""The gradient is tabulated at half cells while the table stays within this size."""
 
 
 def _cubic(size: int, points: np.ndarray) -> csr_array:
@@ -84,7 +87,7 @@ def _clock(
 
 def shift_table(potential: Tensor, grid: Grid) -> Tensor:
     """Return grad u from wall to wall, last axis first, in units of half the box's sides."""
-    steps = 2 if grid.cells <= 2**14 else 1
+    steps = 2 if grid.cells * 2**grid.ndim <= TABLE_BUDGET else 1
     return _shift_map(grid, steps, potential.device)(potential).float()
 
 
@@ -111,19 +114,15 @@ def trace(shifts: Tensor, points: Tensor, times: tuple[float, ...], cells: int) 
 
 
 def draw(
-    table: Tensor,
-    shifts: Tensor,
-    grid: Grid,
-    times: tuple[float, ...],
-    fineness: int,
-    output: tuple[int, ...],
+    windows: Windows, shifts: Tensor, times: tuple[float, ...], output: tuple[int, ...]
 ) -> tuple[Tensor, Tensor]:
     """Return frames ``(batch, times, *output)`` and their gaps ``(batch, times)``.
 
     The gap is the L1 distance between the source's and the target's version of a frame, plus
     their negative mass.
     """
-    ndim, device, batch = grid.ndim, table.device, len(shifts)
+    grid, fineness = windows.grid, windows.fineness
+    ndim, device, batch = grid.ndim, shifts.device, len(shifts)
     shape, axes = tuple(n * fineness for n in grid.shape), tuple(range(-ndim, 0))
     corners = (_small_corners if grid.cells <= 2**14 else _corners)(shape, device)
     velocity = trace(shifts, corners, times, max(grid.shape))
@@ -134,7 +133,9 @@ def draw(
     base = jets.identity(grid.shape, fineness, len(reads), device).unsqueeze(2)
     maps = torch.addcmul(base, jet, to_ends).flatten(0, 1)
     volumes = jets.determinant(jets.entries(maps, ndim))
-    masses = jets.sample(table, maps[:, :ndim].flatten(2, 3)).view_as(volumes).mul_(volumes)
+    flat = maps.flatten(2, 3)
+    masses = windows.read_stretched(flat[:, :ndim], flat[:, ndim : 2 * ndim].flip(1))
+    masses = masses.view_as(volumes).mul_(volumes)
     masses = masses.view(batch, 2, len(times), *shape)
     signed, masses = masses.sum(axes), resample(masses.relu_(), output)
     totals = masses.sum(axes, keepdim=True)

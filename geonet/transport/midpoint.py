@@ -8,10 +8,9 @@ from torch import Tensor
 from geonet.transport import jets
 from geonet.transport.drawing import draw, shift_table, trace
 from geonet.transport.paths import CHECK_TIMES, carry, with_exact_ends
-from geonet.transport.warp import Ends, window_table
+from geonet.transport.warp import Ends
+from geonet.transport.windows import Windows
 
-FINE_DRAWING_LIMIT = 2**13
-"""Up to this many cells, frames are drawn twice as fine and pooled; beyond, it gains little."""
 CELLS_AT_ONCE = 2**17
 
 
@@ -24,7 +23,6 @@ class MidpointFlow:
     def __init__(self, ends: Ends, potential: Tensor, masses: Tensor) -> None:
         self.ends, self.potential, self.masses = ends, potential, masses
         self.grid = ends.grid.with_shape(tuple(masses.shape[2:]))
-        self._fineness = 2 if ends.grid.cells <= FINE_DRAWING_LIMIT else 1
         self._check: tuple[Tensor, Tensor] | None = None
 
     @cached_property
@@ -35,10 +33,10 @@ class MidpointFlow:
         self, times: tuple[float, ...], fineness: int, shape: tuple[int, ...]
     ) -> tuple[Tensor, Tensor]:
         grid = self.ends.grid
-        table = self.ends.table if fineness == 1 else window_table(self.ends.masses, grid, fineness)
+        windows = self.ends.windows if fineness == 1 else Windows(self.ends.masses, grid, fineness)
         count = max(1, CELLS_AT_ONCE // (len(self.masses) * grid.cells * fineness**grid.ndim))
         parts = [
-            draw(table, self._shifts, grid, times[k : k + count], fineness, shape)
+            draw(windows, self._shifts, times[k : k + count], shape)
             for k in range(0, len(times), count)
         ]
         if len(parts) == 1:
@@ -48,14 +46,14 @@ class MidpointFlow:
 
     def _checked(self) -> tuple[Tensor, Tensor]:
         if self._check is None:
-            self._check = self._draw(CHECK_TIMES, self._fineness, self.grid.shape)
+            self._check = self._draw(CHECK_TIMES, 1, self.grid.shape)
         return self._check
 
     def _inner_frames(self, times: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
         if times == CHECK_TIMES and shape == self.grid.shape:
             return self._checked()[0]
         finer = self.ends.grid.with_shape(shape).cells >= 2**self.grid.ndim * self.ends.grid.cells
-        return self._draw(times, 2 if finer else self._fineness, shape)[0]
+        return self._draw(times, 2 if finer else 1, shape)[0]
 
     def frames(self, times: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
         return with_exact_ends(self.masses, times, shape, self._inner_frames)

@@ -32,6 +32,29 @@ class Correction:
     steps: list[int]
 
 
+class Best:
+    """Each pair's best potential so far, so that its answer does not depend on its batch."""
+
+    def __init__(self, goals: list[float]) -> None:
+        self.goals, self.misfits = goals, [math.inf] * len(goals)
+        self._batches: dict[int, Tensor] = {}
+
+    def offer(self, potential: Tensor, misfits: list[float], pairs: list[int]) -> None:
+        for k in pairs:
+            self._batches.setdefault(k, potential)
+            if misfits[k] < self.misfits[k]:
+                self._batches[k], self.misfits[k] = potential, misfits[k]
+
+    def short(self) -> list[int]:
+        """Return the pairs that have not met their goal."""
+        return [k for k, goal in enumerate(self.goals) if self.misfits[k] > goal]
+
+    def potential(self) -> Tensor:
+        if all(batch is self._batches[0] for batch in self._batches.values()):
+            return self._batches[0]
+        return torch.stack([batch[k] for k, batch in self._batches.items()])
+
+
 class Anderson:
     """Turns fixed-point steps ``(batch, 1, cells)`` into moves that use the last few of them."""
 
@@ -66,26 +89,24 @@ def correct(
     """
     operators, count = calculus(ends.grid, ends.device), len(goals)
     poisson, mix = operators.cosines.solve_poisson, Anderson()
-    best, misfits, marks = [potential] * count, [math.inf] * count, [math.inf] * count
+    best, marks = Best(goals), [math.inf] * count
     deadlines, steps, active = [PATIENCE] * count, [0] * count, list(range(count))
     for step in range(BUDGET + 1):
         pulled = pulled or ends.pull_back(ends.jet(potential))
         now = pulled.misfit.tolist()
+        best.offer(potential, now, active)
         for k in active:
             steps[k] = step
-            if now[k] < misfits[k]:
-                best[k], misfits[k] = potential, now[k]
             if now[k] < PROGRESS * marks[k]:
                 marks[k], deadlines[k] = now[k], step + PATIENCE
-        active = [k for k in active if misfits[k] > goals[k] and step < deadlines[k]]
+        active = [k for k in best.short() if step < deadlines[k]]
         if not active or step == BUDGET:
             break
         if step == 0:
-            floors = [(floor + FLOOR_PER_MISFIT * min(misfit, 1)) / DAMPING for misfit in misfits]
+            floors = [(floor + FLOOR_PER_MISFIT * min(misfit, 1)) / DAMPING for misfit in now]
             offsets = pulled.residual.new_tensor(floors).view(-1, *(1,) * (potential.ndim - 1))
         mobility = torch.add(offsets, operators.to_faces(pulled.mobility()), alpha=0.5 / DAMPING)
         flux = operators.gradient(poisson(pulled.residual)).div_(mobility)
         change, pulled = poisson(operators.convergence(flux)), None
         potential = potential + mix(change.flatten(2)).view_as(change)
-    chosen = best[0] if count == 1 else torch.stack([best[k][k] for k in range(count)])
-    return Correction(chosen, misfits, steps)
+    return Correction(best.potential(), best.misfits, steps)

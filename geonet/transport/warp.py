@@ -7,36 +7,17 @@ holds the mass of a cell-sized window at its new centre, times the determinant o
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from geonet.grid import Grid
 from geonet.transport import jets
 from geonet.transport.calculus import jet_map
-from geonet.transport.spline import Intervals
 from geonet.transport.tables import cached
+from geonet.transport.windows import Windows
 
-TABLE_BUDGET = 2**20
-"""Windows are tabulated at quarter cells while a table stays within this size, else at halves."""
 FOLD_PENALTY = 0.3
 """The density with which a folded cell is charged even where there is no mass."""
-
-
-@cached
-def _windows(size: int, width: float, steps: int, axis: int, device: torch.device) -> Intervals:
-    centres = np.clip(np.arange((size + 1) * steps + 1) / steps - 0.5, 0, size)
-    return Intervals(size, centres - width / 2, centres + width / 2, axis, torch.float32, device)
-
-
-def window_table(masses: Tensor, grid: Grid, fineness: int) -> Tensor:
-    """Return the mass in windows ``1 / fineness`` of a cell wide, ``(batch * 2, 1, *nodes)``."""
-    steps = 4 if grid.cells * 4**grid.ndim <= TABLE_BUDGET else 2
-    # The offset keeps every later product clear of subnormal numbers, which are slow.
-    table = (masses * grid.cells).float().add_(1e-9).flatten(0, 1).unsqueeze(1)
-    for axis in range(-1, -grid.ndim - 1, -1):
-        table = _windows(grid.shape[axis], 1 / fineness, steps, axis, masses.device)(table)
-    return table
 
 
 @cached
@@ -74,8 +55,8 @@ class Ends:
         self.axes = tuple(range(-grid.ndim, 0))
 
     @cached_property
-    def table(self) -> Tensor:
-        return window_table(self.masses, self.grid, 1)
+    def windows(self) -> Windows:
+        return Windows(self.masses, self.grid, 1)
 
     def jet(self, potential: Tensor) -> Tensor:
         """Return the gradient and Hessian of ``potential``, ``(batch, 1, *shape)``."""
@@ -85,7 +66,8 @@ class Ends:
         ndim, shape = self.grid.ndim, self.grid.shape
         base = jets.identity(shape, 1, jet.shape[1], self.device)
         maps = torch.addcmul(base, jet.unsqueeze(1), _half_steps(ndim, self.device)).flatten(0, 1)
-        densities, matrix = jets.sample(self.table, maps[:, :ndim]), jets.entries(maps, ndim)
+        densities = jets.sample(self.windows.table, maps[:, :ndim])
+        matrix = jets.entries(maps, ndim)
         masses = densities * jets.determinant(matrix)
         if jets.may_fold(maps, ndim):
             # A determinant does not grow with the matrix once it folds; the least eigenvalue does,

@@ -70,7 +70,9 @@ class Plan:
             spread(nodes, heads, tails, shares)
             return nodes[: len(wanted)]
 
-        diagonal = there_and_back(np.ones_like(wanted)) + damping * wanted
+        # Damped by their own mass alone, the lightest points would take wild steps.
+        inertia = np.maximum(wanted, 1 / np.count_nonzero(wanted))
+        diagonal = there_and_back(np.ones_like(wanted)) + damping * inertia
         scale = np.divide(1, np.sqrt(diagonal), where=wanted > 0, out=np.zeros_like(wanted))
         hessian = LinearOperator(
             (len(wanted),) * 2,

@@ -1,0 +1,77 @@
+"""Solve many hard pairs, and check each answer against invariants and an exact linear program."""
+
+import time
+from collections import Counter
+from typing import Annotated
+
+import numpy as np
+import ot
+import typer
+from hard_inputs import HardPair, hard_pair
+from rich.progress import track
+
+import geonet
+from geonet.api import Method
+
+TIMES = (0, 0.03, 0.25, 0.5, 0.75, 0.9, 1)
+EXACT_CELLS = 32 * 32
+
+
+def exact_distance(source: np.ndarray, target: np.ndarray, points: np.ndarray) -> float:
+    a, b = (masses.ravel() / masses.sum() for masses in (source, target))
+    cost = ot.dist(points[a > 0], points[b > 0])
+    return float(np.sqrt(ot.emd2(a[a > 0], b[b > 0], cost, numItermax=10**8)))
+
+
+def faults(pair: HardPair, path: geonet.Geodesic) -> tuple[list[str], float]:
+    """Return what is wrong with ``path``, and its distance's error in cells where that is known."""
+    frames = np.asarray(path.frames(TIMES)).reshape(len(TIMES), -1)
+    points = np.indices(pair.source.shape).reshape(pair.source.ndim, -1).T * np.array(pair.spacing)
+    cell, found, error = max(pair.spacing), [], 0.0
+    if not (frames.min() >= 0 and np.allclose(frames.sum(1), 1, atol=1e-9)):
+        found.append("a frame is not a density")
+    if not np.allclose(frames[0], pair.source.ravel() / pair.source.sum(), atol=1e-12):
+        found.append("the first frame is not the source")
+    centres = frames @ points
+    drift = np.abs(centres - centres[0] - np.outer(TIMES, centres[-1] - centres[0])).max() / cell
+    if not drift <= 0.5 * max(1, max(pair.source.shape) / 100):
+        found.append(f"the centre of mass strays by {drift:.2f} cells")
+    if pair.source.size <= EXACT_CELLS:
+        error = abs(path.distance - exact_distance(pair.source, pair.target, points)) / cell
+        if not error <= 0.5:
+            found.append(f"the distance is out by {error:.2f} cells")
+    return found, error
+
+
+def main(
+    pairs: int = 1000,
+    seed: int = 0,
+    method: Annotated[Method, typer.Option()] = "auto",
+) -> None:
+    """Exit with 1 if any pair raises, has an invalid frame, or has a wrong distance."""
+    routes: Counter[str] = Counter()
+    failures, errors, seconds = 0, [0.0], []
+    for index in track(range(pairs), "Solving"):
+        pair, begin = hard_pair(seed, index), time.perf_counter()
+        try:
+            path = geonet.geodesic(pair.source, pair.target, method=method, spacing=pair.spacing)
+        except geonet.ConvergenceError as error:
+            path, found = error.path, [str(error)]
+        else:
+            seconds.append((time.perf_counter() - begin, index, pair.name))
+            found, distance_error = faults(pair, path)
+            errors.append(distance_error)
+        routes[path.route] += 1
+        if found:
+            failures += 1
+            print(f"pair {index}, {pair.name}, route {path.route}: {'; '.join(found)}")
+    print(f"{pairs} pairs, {failures} failures; routes {dict(routes)}")
+    print(f"worst distance error {max(errors):.3f} cells")
+    print(f"median solve {1e3 * np.median([entry[0] for entry in seconds]):.0f} ms")
+    for took, index, name in sorted(seconds)[-3:]:
+        print(f"slowest: pair {index}, {name}, {took:.1f} s")
+    raise typer.Exit(int(failures > 0))
+
+
+if __name__ == "__main__":
+    typer.run(main)
