@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 import ot
 import typer
-from hard_inputs import HardPair, hard_pair
 from rich.progress import track
 
 import geonet
 from geonet.api import Method
+from hard_inputs import HardPair, hard_pair
 
 TIMES = (0, 0.03, 0.25, 0.5, 0.75, 0.9, 1)
 EXACT_CELLS = 32 * 32

@@ -33,7 +33,7 @@ class Layout:
         return tuple(shape[k] for k in self.axes)
 
     def widened(self, values: Tensor, shape: tuple[int, ...]) -> Tensor:
-        """Return ``values``, ``(batch, channels, *reduced(shape))``, repeated along the other axes."""
+        """Return ``values``, ``(batch, channels, *reduced(shape))``, repeated on other axes."""
         if len(self.axes) == len(shape):
             return values
         sizes = [n if k in self.axes else 1 for k, n in enumerate(shape)]

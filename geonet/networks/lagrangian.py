@@ -152,7 +152,7 @@ def _features(
 
 
 def _limit_outliers(gradient: Tensor) -> Tensor:
-    """Hold each pair's gradient to three times the batch's median, so no hard pair drowns the rest."""
+    """Hold each pair's gradient to three times the median, so no hard pair drowns the rest."""
     norms = gradient.flatten(1).norm(dim=1)
     scale = (3 * norms.median() / (norms + 1e-30)).clamp_max(1)
     return gradient * scale.view(-1, *(1,) * (gradient.ndim - 1))

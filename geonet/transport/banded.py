@@ -74,7 +74,7 @@ class AxisMap:
 
 
 class Separable:
-    """Tensor products of banded matrices: ``channels[c][k]`` acts on axis ``k`` in channel ``c``."""
+    """Tensor products of banded matrices: ``channels[c][k]`` acts on axis k in channel c."""
 
     def __init__(
         self, channels: Sequence[Sequence[csr_array]], dtype: torch.dtype, device: torch.device
@@ -91,12 +91,9 @@ class Separable:
         return values
 
 
-def stencil(size: int, taps: dict[int, float], ghosts: int = 0) -> csr_array:
-    """Return ``out[i] = sum(weight * x[i + offset])`` with ``x`` mirrored at both walls.
-
-    ``ghosts`` more rows at each end continue the result beyond the walls.
-    """
-    cells = np.arange(-ghosts, size + ghosts)[:, None] + np.array(list(taps))
+def stencil(size: int, taps: dict[int, float]) -> csr_array:
+    """Return ``out[i] = sum(weight * x[i + offset])`` with ``x`` mirrored at both walls."""
+    cells = np.arange(size)[:, None] + np.array(list(taps))
     return mirrored(size, cells, np.broadcast_to(list(taps.values()), cells.shape))
 
 

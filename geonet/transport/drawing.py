@@ -16,6 +16,7 @@ from geonet.grid import Grid
 from geonet.transport import jets
 from geonet.transport.banded import Separable, mirrored
 from geonet.transport.calculus import potential_dtype, sampling_unit
+from geonet.transport.paths import CHECK_TIMES
 from geonet.transport.spline import resample
 from geonet.transport.tables import cached
 from geonet.transport.windows import Windows
@@ -76,13 +77,22 @@ def _corners(shape: tuple[int, ...], device: torch.device) -> Tensor:
 _small_corners = cached(_corners)
 
 
-@cached
-def _clock(
+def _new_clock(
     times: tuple[float, ...], ndim: int, device: torch.device
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return t, 1/2 - t, and the times to both ends, shaped to scale ``(..., times, *shape)``."""
     t = torch.tensor(times, device=device).view(-1, *(1,) * ndim)
     return t, 0.5 - t, torch.stack([-t, 1 - t]).unsqueeze(1)
+
+
+_usual_clock = cached(_new_clock)
+
+
+def _clock(
+    times: tuple[float, ...], ndim: int, device: torch.device
+) -> tuple[Tensor, Tensor, Tensor]:
+    # Caching every time of a long animation would pin small blocks all over the heap.
+    return (_usual_clock if times == CHECK_TIMES else _new_clock)(times, ndim, device)
 
 
 def shift_table(potential: Tensor, grid: Grid) -> Tensor:
@@ -103,12 +113,15 @@ def trace(shifts: Tensor, points: Tensor, times: tuple[float, ...], cells: int) 
     if reach == 0:
         return velocity.expand(-1, -1, len(times), *points.shape[2:])
     points = points.unsqueeze(2)
-    for _ in range(TRACE_STEPS):
+    tolerance = TRACE_TOLERANCE / (reach * cells / 2)
+    # The iteration has a slope of up to 2 * reach. Near the middle each step at least halves the
+    # error wherever no cell is folded; near the ends it would oscillate without damping.
+    central = reach <= 0.25
+    for _ in range(cells.bit_length() + 3 if central else TRACE_STEPS):
         middle = torch.addcmul(points, lag, velocity)
         update = jets.sample(shifts, middle.flatten(2, 3)).view_as(middle)
-        # The plain iteration has a slope of up to 2 * reach, and oscillates as that nears 1.
-        previous, velocity = velocity, update if reach <= 0.3 else velocity.lerp(update, 0.7)
-        if (update - previous).abs_().amax().item() * reach * cells / 2 < TRACE_TOLERANCE:
+        previous, velocity = velocity, update if central else velocity.lerp(update, 0.7)
+        if (update - previous).abs_().amax().item() < tolerance:
             break
     return velocity
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 
 class Flow(Protocol):
-    """Lengths are in the units of the grid's spacing, with cell ``i`` centred at ``i * spacing``."""
+    """Lengths are in units of the grid's spacing, with cell ``i`` centred at ``i * spacing``."""
 
     def frames(self, times: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
         """Return cell masses ``(batch, len(times), *shape)``, each frame >= 0 with mass 1."""

@@ -73,7 +73,7 @@ class MidpointFlow:
         return terms.flatten(1).mean(1).relu().sqrt()
 
     def _trace(self, t: float) -> tuple[Tensor, Tensor]:
-        """Return the cell centres and the velocity there, in half sides with the last axis first."""
+        """Return the cell centres and the velocity there, in half sides, last axis first."""
         device = self.potential.device
         lines = [(2 * torch.arange(n, device=device) + 1) / n - 1 for n in self.grid.shape]
         centres = jets.lattice(lines)

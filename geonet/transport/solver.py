@@ -1,4 +1,4 @@
-"""The route to a checked answer: steps from coarse to fine, then the entropic solver if they fail."""
+"""The way to a checked answer: steps from coarse to fine, and the entropic solver behind them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from geonet.transport.warp import Ends, PullBack
 ROUNDING = 1e-14
 """Inputs this close in L1 differ only by the rounding of their normalisation."""
 COARSEST_CELLS = 4096
-FLOORS = (0.15, 0.8)
+FLOORS = (0.05, 0.8)
 """The floor under the mobility: a bold one, then a cautious one for pairs that stall."""
 HOPELESS_MISFIT = 0.1
 REFINED_CELLS = 2**20

@@ -66,13 +66,11 @@ class Intervals:
         dtype: torch.dtype,
         device: torch.device,
     ) -> None:
-        limits = stencil(size, {0: 3.0}, ghosts=1)
-        matrices = [
-            slope_matrix(size),
-            limits[:-1],
-            limits[1:],
-            *interval_matrices(size, low, high),
-        ]
+        # A wall has one neighbour. The next cell stands in for the other, so that a lone lit cell
+        # at a wall keeps its centre.
+        around = stencil(size, {0: 3.0})[np.r_[1 % size, :size, (size - 2) % size]]
+        matrices = [slope_matrix(size), around[:-1], around[1:]]
+        matrices += interval_matrices(size, low, high)
         self.slopes, self.below, self.above, self.of_masses, self.of_slopes = (
             AxisMap([matrix], axis, -axis, dtype, device) for matrix in matrices
         )

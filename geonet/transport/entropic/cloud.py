@@ -62,7 +62,7 @@ class Transform:
 
 
 def transform(cloud: Cloud, potential: np.ndarray, onto: Cloud, epsilon: float) -> Transform:
-    """Return f(x) = -epsilon log sum_y m(y) exp((g(y) - |x - y|^2) / epsilon) where ``onto`` has mass."""
+    """Return f(x) = -eps log sum_y m(y) exp((g(y) - |x - y|^2) / eps) where ``onto`` has mass."""
     values, scale = potential / epsilon + cloud.logs, 1 / math.sqrt(epsilon)
     links, first, occupied = [], 0, onto.masses > 0
     for k in reversed(range(cloud.masses.ndim)):

@@ -1,4 +1,4 @@
-"""The geodesic of an entropic plan: each of its entries carries a sub-cell along a straight line."""
+"""The geodesic of an entropic plan: each entry carries a sub-cell along a straight line."""
 
 import math
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ class EntropicFlow:
         self.plan, self.steps = solve_plan(source, target, blur, tol)
 
     def _entries(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield starts and ends in sub-cells, with the masses that fit the source and the target."""
+        """Yield starts and ends in sub-cells, with masses that fit the source and the target."""
         plan = self.plan
         nodes, sent = plan.sent.nodes, plan.rows.masses.ravel()
         heads, tails, shares = plan.links

@@ -1,0 +1,112 @@
+import numpy as np
+import ot
+import pytest
+import torch
+
+import geonet
+from geonet.grid import Grid
+from geonet.transport.midpoint import MidpointFlow
+from geonet.transport.warp import Ends
+
+methods = pytest.mark.parametrize("method", ["auto", "classical"])
+
+
+def lit(shape, *cells):
+    masses = np.zeros(shape)
+    for cell in cells:
+        masses[cell] += 1
+    return masses
+
+
+def disc(centre, radius=4):
+    return 1.0 * (np.hypot(*(np.indices((32, 48)) - np.reshape(centre, (2, 1, 1)))) <= radius)
+
+
+@methods
+@pytest.mark.parametrize(("start", "end"), [((3, 4), (27, 20)), ((0, 0, 0), (4, 8, 8))])
+def test_one_pixel_stays_a_compact_spot_on_the_straight_line(start, end, method):
+    shape = (32, 32) if len(start) == 2 else (6, 9, 11)
+    path = geonet.geodesic(lit(shape, start), lit(shape, end), method=method)
+    for t in (0.25, 0.5):
+        assert (
+            path.frames(t)[tuple(int(a + t * (b - a)) for a, b in zip(start, end, strict=True))]
+            > 0.99
+        )
+    assert path.distance == pytest.approx(np.linalg.norm(np.subtract(start, end)), abs=0.01)
+
+
+@methods
+def test_a_narrow_peak_is_shifted_at_the_same_height(method):
+    def peak(centre):
+        return np.exp(-((np.arange(200) - centre) ** 2) / 1.5)
+
+    path = geonet.geodesic(peak(20), peak(180), method=method)
+    np.testing.assert_allclose(path.frames(0.25), peak(60) / peak(60).sum(), atol=1e-6)
+    assert path.distance == pytest.approx(160)
+
+
+@methods
+def test_a_blob_splits_into_two_halves_that_fly_apart(method):
+    whole = disc((15.5, 23.5), 8)
+    left, right = whole * (np.arange(48) < 24), whole * (np.arange(48) >= 24)
+
+    def apart(by):
+        return np.roll(left, -by, 1) + np.roll(right, by, 1)
+
+    path = geonet.geodesic(whole, apart(12), method=method)
+    assert np.abs(path.frames(0.5) - apart(6) / whole.sum()).sum() < 0.05
+    assert path.distance == pytest.approx(12, abs=0.1)
+
+
+@methods
+def test_far_apart_discs_translate(method):
+    path = geonet.geodesic(disc((5, 5)), disc((25, 41)), method=method)
+    assert np.abs(path.frames(0.25) - disc((10, 14)) / disc((10, 14)).sum()).sum() < 0.05
+
+
+@methods
+@pytest.mark.parametrize("shape", [(9,), (20, 31), (5, 6, 7), (1, 1)])
+def test_identical_inputs_give_a_constant_path(shape, method):
+    masses = np.random.default_rng(0).random(shape)
+    path = geonet.geodesic(masses, 3 * masses, method=method)
+    np.testing.assert_allclose(path.frames(0.3), masses / masses.sum(), atol=1e-15)
+    assert path.distance == 0
+    assert not path.velocity(0.5).any()
+
+
+@methods
+@pytest.mark.parametrize("kind", ["scattered", "magnitudes", "speck"])
+@pytest.mark.parametrize("shape", [(2, 3), (1, 50), (20, 20), (6, 7, 11)])
+def test_distance_is_within_half_a_cell_of_the_linear_program(shape, kind, method):
+    rng = np.random.default_rng(5)
+    source, target = 10 ** rng.uniform(-30 * (kind == "magnitudes"), 0, (2, *shape))
+    if kind != "magnitudes":
+        source, target = (
+            lit(shape, *map(tuple, rng.integers(0, shape, (5, len(shape))))) for _ in "ab"
+        )
+    if kind == "speck":
+        target = source + 0.003 * target
+    spacing = (1.0, 0.5, 0.8)[: len(shape)]
+    points = np.indices(shape).reshape(len(shape), -1).T * spacing
+    cost = ot.emd2(source.ravel() / source.sum(), target.ravel() / target.sum(), ot.dist(points))
+    path = geonet.geodesic(source, target, method=method, spacing=spacing)
+    assert path.distance == pytest.approx(np.sqrt(cost), abs=0.5)
+
+
+def test_the_check_catches_a_folded_flow_that_fits_both_ends():
+    """Two blobs that swap places match at both ends, but their paths cross."""
+    columns = torch.arange(64.0)
+    blobs = sum(torch.exp(-((columns - centre) ** 2) / 4) for centre in (22, 42)).repeat(8, 1)
+    masses = (blobs / blobs.sum()).double().expand(1, 2, 8, 64)
+    shift = -20 * torch.tanh((columns - 31.5) / 0.5)
+    potential = shift.cumsum(0).expand(1, 1, 8, 64)
+    flow = MidpointFlow(Ends(masses, Grid((8, 64), (1.0, 1.0))), potential, masses)
+    assert flow.residual().item() > 0.5
+
+
+def test_an_impossible_tolerance_raises_with_the_best_result(gaussians):
+    pair = gaussians(2)
+    with pytest.raises(geonet.ConvergenceError, match="did not reach tol=1e-14") as caught:
+        geonet.geodesic(*pair.ends(24), tol=1e-14)
+    assert caught.value.residual == caught.value.path.residual > 1e-14
+    assert pair.error(caught.value.path, 0.5, 24) < 0.02

@@ -1,0 +1,40 @@
+import numpy as np
+import torch
+from typer.testing import CliRunner
+
+import geonet
+from geonet.cli.main import app
+from geonet.data.mixtures import FAMILIES
+from geonet.grid import Grid
+from geonet.networks import checkpoint
+from geonet.networks.catalogue import load_model
+from geonet.networks.lagrangian import LagrangianConfig, LagrangianGeONet
+
+
+def test_a_short_training_run_lowers_the_error_on_unseen_pairs(tmp_path):
+    untrained, trained = tmp_path / "untrained.safetensors", tmp_path / "trained.safetensors"
+    torch.manual_seed(0)
+    checkpoint.save(untrained, LagrangianGeONet(LagrangianConfig(1, stages=3)), {})
+    arguments = f"train --model lagrangian --data gmm1d --steps 150 --set stages=3 -o {trained}"
+    assert CliRunner().invoke(app, arguments.split()).exit_code == 0
+    rng = np.random.default_rng(12345)
+    ends = FAMILIES["gmm1d"].draw(rng, 20).masses((100,))
+    exact = geonet.geodesics(ends[:, 0], ends[:, 1], method="classical").frames(0.5)
+
+    def error(model):
+        path = geonet.geodesics(ends[:, 0], ends[:, 1], method="operator", model=model)
+        return np.abs(path.frames(0.5) - exact).sum(1).mean()
+
+    assert error(trained) < 0.6 * error(untrained)
+
+
+def test_swapping_the_inputs_flips_the_potential(gaussians):
+    ends, grid = torch.tensor(np.array([gaussians(2).ends(24)])), Grid((24, 24), (1.0, 1.0))
+    forward, backward = (load_model("lagrangian-2d").flow(x, grid) for x in (ends, ends.flip(1)))
+    assert forward.potential.abs().max() > 10
+    torch.testing.assert_close(backward.potential, -forward.potential, atol=1e-2, rtol=0)
+
+
+def test_the_network_saves_classical_steps(gaussians):
+    ends = gaussians(2).ends(32)
+    assert 2 * geonet.geodesic(*ends).steps < geonet.geodesic(*ends, method="classical").steps
