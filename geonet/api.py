@@ -17,7 +17,7 @@ from geonet.transport.solver import Answer, Start, marginal_start, solve
 
 Method = Literal["auto", "operator", "classical"]
 
-CPU_CHUNK_CELLS, GPU_CHUNK_CELLS = 2**15, 2**21
+CPU_CHUNK_CELLS, GPU_CHUNK_CELLS = 2**14, 2**21
 """A batch is solved in chunks of about this many cells; on a CPU they then stay in cache."""
 
 
@@ -85,8 +85,9 @@ def _solve(
     network = None if model is None else load_model(model, where)
     layout = Layout(grid, _moving_axes(grid, network), batched, like)
     inner = layout.inner
-    masses = inputs.normalised(*(inputs.as_tensor(array, where) for array in arrays), batched)
-    masses = masses.view(-1, 2, *inner.shape)
+    source, target = (inputs.as_tensor(array, where) for array in arrays)
+    masses = inputs.normalised(source, target, batched).view(-1, 2, *inner.shape)
+    del source, target
     if network is None and (method == "operator" or (method == "auto" and inner.ndim > 1)):
         network = load_model(f"lagrangian-{inner.ndim}d", where)
     pairs = (CPU_CHUNK_CELLS if where.type == "cpu" else GPU_CHUNK_CELLS) // inner.cells

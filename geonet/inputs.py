@@ -16,7 +16,13 @@ Array = np.ndarray | Tensor
 
 def as_array(values: Any, name: str) -> Array:
     """Return an array of real numbers, without copying one that is given."""
+    if isinstance(values, list | tuple) and values and all(isinstance(x, Tensor) for x in values):
+        if len({x.shape for x in values}) > 1:
+            raise ValueError(f"{name} holds tensors of different shapes; they must share one.")
+        values = torch.stack(list(values))
     if isinstance(values, Tensor):
+        if values.layout != torch.strided:
+            raise ValueError(f"{name} is a sparse tensor; call .to_dense() on it first.")
         if values.is_complex():
             raise ValueError(f"{name} is complex; take its modulus or its real part first.")
         return values
@@ -143,10 +149,10 @@ def checked_shape(shape: Any, ndim: int) -> tuple[int, ...]:
 def checked_device(device: Any) -> torch.device:
     try:
         chosen = torch.device(device)
-        torch.empty(0, dtype=torch.float64, device=chosen)
-    except (RuntimeError, AssertionError, TypeError) as error:
-        cause = str(error).splitlines()[0]
-        raise ValueError(f"device {device!r} cannot be used here: {cause}") from None
+        torch.ones(1, dtype=torch.float64, device=chosen).item()
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        cause = str(error).splitlines()[0][:200]
+        raise ValueError(f"The device {device!r} cannot be used ({cause}). Try cpu.") from None
     return chosen
 
 

@@ -64,7 +64,10 @@ class Geodesic:
         distance = self._gather(lambda flow: flow.distance()).to(self._masses, copy=True)
         if self._masses.requires_grad:
             # By the envelope theorem the potentials are the gradient of W2^2 / 2.
-            potentials = self._gather(lambda flow: flow.potentials()).to(self._masses, copy=True)
+            from geonet.transport.gradient import completed  # Numba is slow to import.
+
+            potentials = self._gather(lambda flow: flow.potentials())
+            potentials = completed(potentials, self._masses.detach(), self._layout.inner)
             with torch.enable_grad():
                 change = (potentials * (self._masses - self._masses.detach())).flatten(1).sum(1)
                 distance = distance + change * torch.where(distance > 0, 1 / distance, 0)

@@ -63,8 +63,8 @@ class Stage(nn.Module):
         """Return the gates in (0, 1), each ``(batch, faces)``."""
         batch = len(features)
         bias = torch.addmm(self.bias, context, self.context).unsqueeze(-1)
-        hidden = torch.bmm(self.local.expand(batch, -1, -1), features).add_(bias).relu_()
-        gates = torch.bmm(self.gates.expand(batch, -1, -1), hidden).add_(self.gate_bias)
+        hidden = torch.baddbmm(bias, self.local.expand(batch, -1, -1), features).relu_()
+        gates = torch.baddbmm(self.gate_bias, self.gates.expand(batch, -1, -1), hidden)
         return gates.sigmoid_().unbind(1)
 
 
@@ -85,6 +85,7 @@ class LagrangianGeONet(Operator):
             potential = marginal_potential(ends.masses, grid).to(potential_dtype(grid))
         flux = before = basis.new_zeros(batch, grid.ndim * grid.cells)
         for stage in self.stages:
+            assert isinstance(stage, Stage)
             pulled = ends.pull_back(ends.jet(potential))
             yield potential, pulled
             inner, outer = (stage.filters @ basis).view(2, *grid.shape).unbind()
@@ -93,7 +94,7 @@ class LagrangianGeONet(Operator):
             with torch.no_grad():
                 features, context = _features(push, before, flux, mobility, pulled.misfit, side)
             gain, floor, memory = stage(features, context)
-            mobility = torch.add(mobility, floor * floor, alpha=16).add(0.02)
+            mobility = torch.addcmul(mobility, floor, floor, value=16).add_(0.02)
             flux, before = torch.addcdiv(memory * flux, gain * push, mobility, value=6), push
             source = operators.convergence(flux.view_as(field))
             potential = potential + cosines.synthesise(cosines.analyse(source) * outer)

@@ -8,6 +8,7 @@ import torch
 
 from geonet.data.source import Source
 from geonet.data.streams import stream
+from geonet.inputs import checked_device
 from geonet.networks import checkpoint
 from geonet.networks.catalogue import locate
 from geonet.networks.kinds import kind_for
@@ -34,13 +35,7 @@ def check(options: Options) -> None:
         Budget(options.minutes, options.steps)
     if options.model:
         kind_for(options.model)
-    try:
-        torch.ones(1, device=options.device).item()
-    except (AssertionError, ImportError, RuntimeError) as error:
-        cause = str(error).splitlines()[0][:200]
-        raise ValueError(
-            f"The device {options.device!r} cannot be used ({cause}). Try --device cpu."
-        ) from error
+    checked_device(options.device)
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path.parent, os.W_OK):
         raise ValueError(f"{path.parent} is not writable. Give -o a file in another folder.")

@@ -54,7 +54,7 @@ def fit(
     window: list[Row] = []
     last = False
     while not last:
-        terms = _step(run)
+        terms = take_step(run)
         window += [terms] if terms else []
         record.steps += 1
         record.skipped += not terms
@@ -97,7 +97,7 @@ def validate(run: Run) -> Row:
     return {"step": run.record.steps} | rounded(figures)
 
 
-def _step(run: Run) -> Row | None:
+def take_step(run: Run) -> Row | None:
     """Return the step's loss and its terms, or None if the step had to be skipped."""
     record = run.record
     ends, grid = run.source.batch("train", record.seed, record.steps, run.optimiser.recipe.batch)

@@ -57,10 +57,12 @@ class AxisMap:
         self.blocks = []
         for rows in np.array_split(np.arange(outputs), count):
             parts = [matrix[rows[0] : rows[-1] + 1] for matrix in matrices]
-            used = np.concatenate([part.indices for part in parts]) if count > 1 else []
-            start, stop = (int(min(used)), int(max(used)) + 1) if len(used) else (0, inputs)
+            used = np.concatenate([part.indices for part in parts])
+            start, stop = (used.min(), used.max() + 1) if count > 1 and len(used) else (0, inputs)
             dense = np.stack([part[:, start:stop].toarray() for part in parts])
-            self.blocks.append((start, stop - start, orient(dense, axis, ndim, dtype, device)))
+            self.blocks.append(
+                (int(start), int(stop - start), orient(dense, axis, ndim, dtype, device))
+            )
 
     def __call__(self, values: Tensor) -> Tensor:
         axis, ndim = self.axis, self.ndim

@@ -70,13 +70,23 @@ class MidpointFlow:
         speed = sum((jet[:, k : k + 1] * unit).square() for k, unit in enumerate(units))
         centred = self.potential - self.potential.mean(ends.axes, keepdim=True)
         terms = pulled.masses.mean(1, keepdim=True) * speed + 2 * centred * pulled.residual
-        return terms.flatten(1).mean(1).relu().sqrt()
+        return terms.flatten(1).mean(1).maximum(self._squared_drift()).sqrt()
+
+    def _squared_drift(self) -> Tensor:
+        """Return the squared move of the centre of mass: a lower bound on W2^2, whatever u is."""
+        change = self.masses.diff(1, 1)
+        centres = self._in_lengths(self._centres()).to(change)
+        return (change * centres).flatten(2).sum(2).square().sum(1)
+
+    def _centres(self) -> Tensor:
+        device = self.potential.device
+        return jets.lattice(
+            [(2 * torch.arange(n, device=device) + 1) / n - 1 for n in self.grid.shape]
+        )
 
     def _trace(self, t: float) -> tuple[Tensor, Tensor]:
         """Return the cell centres and the velocity there, in half sides, last axis first."""
-        device = self.potential.device
-        lines = [(2 * torch.arange(n, device=device) + 1) / n - 1 for n in self.grid.shape]
-        centres = jets.lattice(lines)
+        centres = self._centres()
         return centres, trace(self._shifts, centres, (t,), max(self.ends.grid.shape))[:, :, 0]
 
     def _in_lengths(self, vectors: Tensor) -> Tensor:

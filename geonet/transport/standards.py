@@ -29,7 +29,7 @@ def standards(masses: Tensor, tol: float | None) -> list[Standard]:
     for bend, change in zip(bends.tolist(), changes.tolist(), strict=True):
         roughness = bend / 2
         # Nearly equal inputs need a misfit that is small beside their difference.
-        goal = max(min(max(0.05 * roughness, 1e-4), 0.01, 0.05 * change), 2e-5)
+        goal = max(min(max(0.05 * roughness, 1e-4), 0.015, 0.05 * change), 2e-5)
         misfit = min(0.002 + 0.08 * roughness, 0.04, goal + 0.1 * change)
         gap = min(0.02 + 0.25 * roughness, 0.15)
         if tol is not None:

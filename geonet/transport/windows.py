@@ -11,7 +11,7 @@ from geonet.transport.banded import Separable
 from geonet.transport.spline import Intervals, interval_matrices, slope_matrix
 from geonet.transport.tables import cached
 
-TABLE_BUDGET = 2**20
+TABLE_BUDGET = 2**17
 """Windows are tabulated at quarter cells while a table stays within this size, else at halves."""
 
 

@@ -22,11 +22,11 @@ def test_gaussians_follow_their_closed_form(gaussians, ndim, method):
 
 def test_error_falls_fourfold_when_the_grid_is_refined():
     pair, errors = draw("warp", 0, (64, 64), split="validation"), []
-    for shape in [(16, 16), (32, 32), (64, 64)]:
+    for shape in [(16, 16), (32, 32), (64, 64), (128, 128)]:
         frames = geonet.geodesic(*pair.ends(shape), method="classical").frames([0.25])
         errors.append(np.abs(frames - pair.frames((0.25,), shape)).sum())
-    assert errors[0] / errors[1] > 3.3
-    assert errors[1] / errors[2] > 3.3
+    order = -np.polyfit(np.arange(len(errors)), np.log2(errors), 1)[0]
+    assert order > 1.8
 
 
 @pytest.mark.parametrize(("ndim", "side"), [(1, 333), (2, 128), (2, 50), (2, 10), (3, 60)])

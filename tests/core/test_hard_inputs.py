@@ -110,3 +110,34 @@ def test_an_impossible_tolerance_raises_with_the_best_result(gaussians):
         geonet.geodesic(*pair.ends(24), tol=1e-14)
     assert caught.value.residual == caught.value.path.residual > 1e-14
     assert pair.error(caught.value.path, 0.5, 24) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        (lit((32, 48), (3, 5), (20, 2)), lit((32, 48), (13, 15), (30, 9), (2, 40))),
+        (disc((10, 12), 7), disc((20, 30), 9)),
+        (lit((1, 50), (0, 3), (0, 20)), lit((1, 50), (0, 10), (0, 30), (0, 45))),
+    ],
+)
+@pytest.mark.parametrize("cell", [(0, 47), (-1, 22)])
+def test_gradient_in_an_empty_cell_matches_the_linear_program(source, target, cell):
+    costs = ot.dist(np.indices(source.shape).reshape(2, -1).T)
+
+    def exact(amount):
+        a, b = (source / source.sum() + amount * lit(source.shape, cell)).ravel(), target.ravel()
+        return np.sqrt(ot.emd2(a[a > 0] / a.sum(), b[b > 0] / b.sum(), costs[np.ix_(a > 0, b > 0)]))
+
+    weights = torch.tensor(source / source.sum(), requires_grad=True)
+    geonet.geodesic(weights, torch.tensor(target)).distance.backward()
+    assert weights.grad[cell].item() == pytest.approx((exact(1e-4) - exact(0)) / 1e-4, abs=0.7)
+
+
+@pytest.mark.parametrize("shape", [(5000,), (40, 40), (1, 9, 9)])
+def test_the_network_alone_gives_densities_and_a_sane_distance_on_spikes(shape):
+    source, target = lit(shape, (0,) * len(shape)), lit(shape, (-1,) * len(shape))
+    path = geonet.geodesic(source, target, method="operator", model=f"lagrangian-{len(shape)}d")
+    frames = path.frames([1e-6, 0.5]).reshape(2, -1)
+    assert frames.min() >= 0
+    np.testing.assert_allclose(frames.sum(1), 1)
+    assert path.distance > 0.999 * np.linalg.norm(np.subtract(shape, 1))

@@ -62,6 +62,8 @@ def test_masks_count_as_masses():
         (1.0, 2.0, {}, "0 axes"),
         ([], [], {}, "empty"),
         ([[1, 2], [3]], B, {}, "not a rectangular array"),
+        (torch.tensor(A).to_sparse(), B, {}, "sparse tensor"),
+        (A, B, {"device": "meta"}, "cannot be used"),
         (A * 1j, B, {}, "real numbers"),
         (np.ma.masked_less(A, 3), B, {}, "masked cells"),
         (np.ones((8, 8, 3)), np.ones((8, 8, 3)), {}, "colour image"),
@@ -75,7 +77,7 @@ def test_masks_count_as_masses():
         (A, B, {"model": "lagrangian-3d"}, "for 3-D densities"),
         (A, B, {"model": "paper-gmm2d"}, "Only a Lagrangian model"),
         (A, B, {"model": __file__}, "not a safetensors file"),
-        (A, B, {"device": "abacus"}, "cannot be used here"),
+        (A, B, {"device": "abacus"}, "cannot be used"),
         (*[np.broadcast_to(1.0, (2000,) * 3)] * 2, {}, "GB of memory, over the limit of 16"),
     ],
 )
@@ -136,6 +138,12 @@ def test_a_batch_gives_each_pair_its_own_answer(gaussians, method, monkeypatch):
         assert np.abs(frames[k] - alone.frames([0.2, 1])).sum() < 1e-3
         assert batch.distance[k] == pytest.approx(alone.distance, abs=2e-3)
         np.testing.assert_allclose(moved[k], alone.transport([[10, 13]]), atol=0.05)
+
+
+def test_a_list_of_tensors_is_a_batch_of_tensors():
+    source = torch.tensor(1.0 * A, requires_grad=True)
+    geonet.geodesics([source, source], np.stack([B, B])).distance.sum().backward()
+    assert source.grad.abs().max() > 0
 
 
 def test_a_bad_pair_in_a_batch_is_named():

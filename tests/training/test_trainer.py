@@ -86,8 +86,8 @@ def test_a_time_budget_counts_resumed_runs_and_saves_every_half_minute(options, 
     now, saves = [0.0], []
     clock = SimpleNamespace(monotonic=lambda: now[0], process_time=lambda: now[0])
     monkeypatch.setattr(loop, "time", clock)
-    step, save = loop._step, loop._save
-    monkeypatch.setattr(loop, "_step", lambda run: now.append(now.pop() + 2) or step(run))
+    step, save = loop.take_step, loop._save
+    monkeypatch.setattr(loop, "take_step", lambda run: now.append(now.pop() + 2) or step(run))
     monkeypatch.setattr(loop, "_save", lambda run: saves.append(run.record.seconds) or save(run))
     train(options(minutes=2), stop_at=20)
     now[0] += 1000
@@ -99,14 +99,14 @@ def test_a_time_budget_counts_resumed_runs_and_saves_every_half_minute(options, 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_step_and_saves_it(options, monkeypatch, number):
-    step, handler = loop._step, signal.getsignal(number)
+    step, handler = loop.take_step, signal.getsignal(number)
 
     def signalled(run):
         if run.record.steps == 4:
             signal.raise_signal(number)
         return step(run)
 
-    monkeypatch.setattr(loop, "_step", signalled)
+    monkeypatch.setattr(loop, "take_step", signalled)
     assert train_at_console(options(steps=100)) == 128 + number
     assert checkpoint.read_record(options().output)["steps"] == 5
     assert signal.getsignal(number) is handler

@@ -30,7 +30,8 @@ class Classical:
 
     def prepare(self, query: Query) -> Solve:
         entry = geonet.geodesic if self.batch == 1 else geonet.geodesics
-        options = self.options() | {"spacing": query.input_grid.spacing, "device": query.device}
+        options = self.options()
+        options.update(spacing=query.input_grid.spacing, device=query.device)
         shape = query.output_grid.shape
 
         def solve(source: Masses, target: Masses) -> Solution:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from geonet.grid import Grid
 from geonet.transport.entropic.kernels import soft_envelope
 
 NEGLIGIBLE = 1e-7
@@ -39,6 +40,10 @@ class Cloud:
             lines.append(np.add.reduceat(line * weights, starts) / np.add.reduceat(weights, starts))
             masses = np.add.reduceat(masses, starts, axis=k)
         return Cloud(masses, tuple(lines))
+
+
+def centres(grid: Grid) -> tuple[np.ndarray, ...]:
+    return tuple((np.arange(n) + 0.5) * h for n, h in zip(grid.shape, grid.spacing, strict=True))
 
 
 def occupancy(masses: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from geonet.grid import Grid
-from geonet.transport.entropic.cloud import Cloud, occupancy, transform
+from geonet.transport.entropic.cloud import Cloud, centres, occupancy, transform
 from geonet.transport.entropic.kernels import deposit
 from geonet.transport.entropic.newton import self_potential, solve_plan
 from geonet.transport.paths import carry, with_exact_ends
@@ -36,10 +36,6 @@ def _sub_cells(masses: np.ndarray, grid: Grid) -> Grid:
         cuts = more
 
 
-def _centres(grid: Grid) -> tuple[np.ndarray, ...]:
-    return tuple((np.arange(n) + 0.5) * h for n, h in zip(grid.shape, grid.spacing, strict=True))
-
-
 class EntropicFlow:
     """One pair, ``masses`` of shape ``(1, 2, *grid.shape)``."""
 
@@ -47,7 +43,7 @@ class EntropicFlow:
         self.masses, self.grid = masses, grid
         self.fine = _sub_cells(masses[0].cpu().numpy(), grid)
         sides = resample(masses[0], self.fine.shape).cpu().numpy()
-        source, target = (Cloud.occupied(side, _centres(self.fine)) for side in sides)
+        source, target = (Cloud.occupied(side, centres(self.fine)) for side in sides)
         blur = min(max(self.fine.spacing), 1.5 * min(self.fine.spacing))
         self.plan, self.steps = solve_plan(source, target, blur, tol)
 
@@ -114,7 +110,7 @@ class EntropicFlow:
         return self.masses.new_tensor([max(self.plan.value - bias, 0)]).sqrt()
 
     def potentials(self) -> Tensor:
-        plan, everywhere = self.plan, Cloud(np.ones(self.grid.shape), _centres(self.grid))
+        plan, everywhere = self.plan, Cloud(np.ones(self.grid.shape), centres(self.grid))
 
         def extend(cloud: Cloud, potential: np.ndarray) -> np.ndarray:
             return transform(cloud, potential, everywhere, plan.epsilon).potential
