@@ -65,7 +65,7 @@ def run(job: Job, progress: Progress) -> list[str]:
         _write(file, iter(frames), job, ends, view, spacing)
     summary = (
         f"Wrote {job.frames} frames of {size(ends.shape)} to {job.output} "
-        f"(distance {path.distance:.4g}, residual {100 * path.residual:.2g} %)."
+        f"(distance {path.distance:.4g}, residual {100 * path.residual:.2f} %)."
     )
     return [*ends.notes, *(view.notes if view else ()), summary]
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from geonet.transport import jets
 from geonet.transport.drawing import draw, shift_table, trace
+from geonet.transport.energy import Energy
 from geonet.transport.paths import CHECK_TIMES, carry, with_exact_ends
 from geonet.transport.warp import Ends
 from geonet.transport.windows import Windows
@@ -62,31 +63,13 @@ class MidpointFlow:
         return self._checked()[1].amax(1).nan_to_num(2.0).clamp(0, 2)
 
     def distance(self) -> Tensor:
-        """Return W2 from the dual value, which errs by the square of the residual."""
-        ends, grid = self.ends, self.ends.grid
-        jet = ends.jet(self.potential)
-        pulled = ends.pull_back(jet)
-        units = [(n + 1) * h / 2 for n, h in zip(grid.shape, grid.spacing, strict=True)][::-1]
-        speed = sum((jet[:, k : k + 1] * unit).square() for k, unit in enumerate(units))
-        centred = self.potential - self.potential.mean(ends.axes, keepdim=True)
-        terms = pulled.masses.mean(1, keepdim=True) * speed + 2 * centred * pulled.residual
-        return terms.flatten(1).mean(1).maximum(self._squared_drift()).sqrt()
-
-    def _squared_drift(self) -> Tensor:
-        """Return the squared move of the centre of mass: a lower bound on W2^2, whatever u is."""
-        change = self.masses.diff(1, 1)
-        centres = self._in_lengths(self._centres()).to(change)
-        return (change * centres).flatten(2).sum(2).square().sum(1)
-
-    def _centres(self) -> Tensor:
-        device = self.potential.device
-        return jets.lattice(
-            [(2 * torch.arange(n, device=device) + 1) / n - 1 for n in self.grid.shape]
-        )
+        return Energy(self.ends, self.potential).distance
 
     def _trace(self, t: float) -> tuple[Tensor, Tensor]:
         """Return the cell centres and the velocity there, in half sides, last axis first."""
-        centres = self._centres()
+        device = self.potential.device
+        lines = [(2 * torch.arange(n, device=device) + 1) / n - 1 for n in self.grid.shape]
+        centres = jets.lattice(lines)
         return centres, trace(self._shifts, centres, (t,), max(self.ends.grid.shape))[:, :, 0]
 
     def _in_lengths(self, vectors: Tensor) -> Tensor:

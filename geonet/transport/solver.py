@@ -8,6 +8,7 @@ from torch import Tensor
 
 from geonet.grid import Grid
 from geonet.transport.calculus import potential_dtype
+from geonet.transport.energy import Energy
 from geonet.transport.flow import Flow
 from geonet.transport.levels import halved, prolong, regridded
 from geonet.transport.midpoint import MidpointFlow
@@ -27,6 +28,8 @@ HOPELESS_MISFIT = 0.1
 REFINED_CELLS = 2**20
 """A ``tol`` that the input's grid cannot meet is tried on finer grids, up to this size."""
 ENTROPIC_RESIDUAL = 0.01
+DOUBT, DOUBT_PER_DISTANCE = 0.1, 0.01
+"""How far the distance and the mean velocity may be out: in cells, plus a share of W2."""
 
 Start = Callable[[Ends, list[float]], tuple[Tensor, PullBack | None]]
 """From the ends and the goals for their misfits to a first potential and perhaps its pull-back."""
@@ -105,8 +108,11 @@ def _passes(flow: MidpointFlow, found: Correction, limits: list[Standard]) -> li
     fitting = [misfit <= limit.misfit for misfit, limit in zip(found.misfits, limits, strict=True)]
     if not any(fitting):
         return fitting
-    checks = zip(fitting, flow.residual().tolist(), limits, strict=True)
-    return [fits and gap <= limit.gap for fits, gap, limit in checks]
+    energy = Energy(flow.ends, flow.potential)
+    doubts = torch.sub(energy.doubt(), energy.distance, alpha=DOUBT_PER_DISTANCE).tolist()
+    del energy  # Drawing needs the memory.
+    checks = zip(fitting, doubts, flow.residual().tolist(), limits, strict=True)
+    return [fits and doubt <= DOUBT and gap <= limit.gap for fits, doubt, gap, limit in checks]
 
 
 def _rescue(
@@ -115,10 +121,14 @@ def _rescue(
     """Answer for one pair that failed its check."""
     from geonet.transport.entropic.flow import EntropicFlow  # Numba is slow to import.
 
-    steps = 0
-    if tol is not None and misfit <= standards(flow.masses, None)[0].misfit:
-        flow, steps = _refine(flow, limit)
-        if flow.residual() <= limit.gap:
+    steps, usual = 0, standards(flow.masses, None)[0]
+    if misfit <= usual.misfit and flow.residual() <= usual.gap:
+        flow, found = _polish(flow, limit)
+        steps += found.steps[0]
+        if tol is not None:
+            flow, more = _refine(flow, limit)
+            steps += more
+        if _passes(flow, found, [limit])[0]:
             return Answer(flow, [steps], route)
     entropic = EntropicFlow(flow.masses, flow.grid, tol)
     steps += entropic.steps
@@ -127,6 +137,15 @@ def _rescue(
     if flow.residual() < entropic.residual():
         return Answer(flow, [steps], route, converged=False)
     return Answer(entropic, [steps], "entropic", converged=False)
+
+
+def _polish(flow: MidpointFlow, limit: Standard) -> tuple[MidpointFlow, Correction]:
+    """Go on to a tighter goal, from the marginals' start if that is nearer, as for a shift."""
+    ends, start = flow.ends, marginal_start(flow.ends, [])[0]
+    if not Energy(ends, start).doubt() < Energy(ends, flow.potential).doubt():
+        start = flow.potential
+    found = _settle(ends, [replace(limit, goal=limit.goal / 5)], start, None)
+    return MidpointFlow(ends, found.potential, flow.masses), found
 
 
 def _refine(flow: MidpointFlow, limit: Standard) -> tuple[MidpointFlow, int]:

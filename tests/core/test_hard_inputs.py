@@ -141,3 +141,38 @@ def test_the_network_alone_gives_densities_and_a_sane_distance_on_spikes(shape):
     assert frames.min() >= 0
     np.testing.assert_allclose(frames.sum(1), 1)
     assert path.distance > 0.999 * np.linalg.norm(np.subtract(shape, 1))
+
+
+@methods
+@pytest.mark.parametrize("shape", [(48, 48), (12, 12, 12)])
+def test_pixel_noise_that_barely_moves_is_not_blurred(shape, method):
+    source = np.pad(1.0 * (np.random.default_rng(0).random(shape) < 0.4), (0, 5))
+    first, middle, last = (
+        source + lit(source.shape, (k,) + (-1,) * (len(shape) - 1)) for k in (0, 2, 4)
+    )
+    path = geonet.geodesic(first, last, method=method)
+    assert np.abs(path.frames(0.5) - middle / middle.sum()).sum() < 0.015
+
+
+@methods
+def test_a_faint_far_speck_counts_in_the_distance(method):
+    points = np.indices((32, 32)).reshape(2, -1).T
+
+    def scene(blob, speck):
+        masses = np.exp(-((points - blob) ** 2).sum(1) / 11.5)
+        return 0.9877 * masses / masses.sum() + 0.0123 * lit((32, 32), speck).ravel()
+
+    source, target = scene((5, 5), (31, 31)), scene((6.3, 5), (31, 2))
+    path = geonet.geodesic(source.reshape(32, 32), target.reshape(32, 32), method=method)
+    exact = np.sqrt(ot.emd2(source, target, ot.dist(points)))
+    assert path.distance == pytest.approx(exact, abs=0.2)
+
+
+@methods
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_small_shift_of_a_large_pattern_is_a_translation(stride, method):
+    source = np.zeros((128, 128))
+    source[2:-6:stride, 2:-6] = 1
+    path = geonet.geodesic(source, np.roll(source, 4, 1), method=method)
+    assert path.distance == pytest.approx(4, abs=0.02)
+    np.testing.assert_allclose(path.transport([[60, 60]]), [[60, 64]], atol=0.2)

@@ -17,10 +17,10 @@ from geonet.transport.entropic.newton import self_potential, solve_plan
 from geonet.transport.paths import carry, with_exact_ends
 from geonet.transport.spline import resample
 
-POINTS = 6000
-CELLS = 2**18
-MOST_CUTS = 6
-"""Cells are cut until the occupied ones number POINTS or all of them CELLS, to narrow the blur."""
+POINTS_FOR_HALVES, POINTS, CELLS, MOST_CUTS = 2**16, 6000, 2**19, 6
+"""Cells are halved, then cut further, while the occupied and all sub-cells stay this few."""
+BLUR_IN_SUB_CELLS, BLUR_IN_CELLS = 0.7, 0.6
+"""The root of epsilon. More blurs edges; less lets the lattice show in smooth regions."""
 ROWS_AT_ONCE = 2**14
 
 
@@ -31,7 +31,8 @@ def _sub_cells(masses: np.ndarray, grid: Grid) -> Grid:
         widths = [h / cut for h, cut in zip(grid.spacing, cuts, strict=True)]
         more = [cut + (w > 0.99 * max(widths)) for cut, w in zip(cuts, widths, strict=True)]
         growth = math.prod(more)
-        if min(more) > MOST_CUTS or occupied * growth > POINTS or grid.cells * growth > CELLS:
+        points = POINTS_FOR_HALVES if max(more) <= 2 else POINTS
+        if min(more) > MOST_CUTS or occupied * growth > points or grid.cells * growth > CELLS:
             return grid.with_shape(tuple(n * cut for n, cut in zip(grid.shape, cuts, strict=True)))
         cuts = more
 
@@ -44,7 +45,8 @@ class EntropicFlow:
         self.fine = _sub_cells(masses[0].cpu().numpy(), grid)
         sides = resample(masses[0], self.fine.shape).cpu().numpy()
         source, target = (Cloud.occupied(side, centres(self.fine)) for side in sides)
-        blur = min(max(self.fine.spacing), 1.5 * min(self.fine.spacing))
+        width = min(max(self.fine.spacing), 1.5 * min(self.fine.spacing))
+        blur = width * (BLUR_IN_CELLS if self.fine == grid else BLUR_IN_SUB_CELLS)
         self.plan, self.steps = solve_plan(source, target, blur, tol)
 
     def _entries(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
