@@ -29,12 +29,12 @@ class MLP(nn.Module):
         self.output = nn.Linear(width, outputs)
 
     def forward(self, field: Field) -> Field:
-        state, *encoders = (self._layer(entry, field) for entry in self.entries)
+        entries: list[Field] = [self._layer(entry, field) for entry in self.entries]
+        state, encoders = entries[0], entries[1:]
         for layer in self.hidden:
             state = self._layer(layer, state)
             if encoders:
-                u, v = encoders
-                state = u + state * (v - u)
+                state = encoders[0] + state * (encoders[1] - encoders[0])
         return affine(self.output, state)
 
     def _layer(self, layer: nn.Module, field: Field) -> Field:
