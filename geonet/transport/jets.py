@@ -20,6 +20,8 @@ def sample(fields: Tensor, points: Tensor) -> Tensor:
     if fields.ndim == 3:
         flat = torch.nn.functional.pad(points, (0, 0, 0, 1))
         return sample(fields.unsqueeze(2), flat.unsqueeze(2)).squeeze(2)
+    if points.requires_grad:  # torch's backward pass reads out of bounds at a NaN point.
+        points = points.nan_to_num()
     bilinear, border = 0, 1
     return torch.grid_sampler(fields, points.movedim(1, -1), bilinear, border, True)
 

@@ -18,6 +18,8 @@ from geonet.transport.windows import Windows
 
 FOLD_PENALTY = 0.3
 """The density with which a folded cell is charged even where there is no mass."""
+DEEPEST_FOLD, LEAST_TOTAL = 4.0, 0.05
+"""Bounds that keep the residual of a hopeless potential, and so the next step, finite."""
 
 
 @cached
@@ -72,10 +74,10 @@ class Ends:
         if jets.may_fold(maps, ndim):
             # A determinant does not grow with the matrix once it folds; the least eigenvalue does,
             # which keeps the equation elliptic and pushes folds back out.
-            lowest = jets.lowest_eigenvalue(matrix)
+            lowest = jets.lowest_eigenvalue(matrix).clamp_min(-DEEPEST_FOLD)
             masses = torch.where(lowest > 0, masses, (densities + FOLD_PENALTY) * lowest)
         masses = masses.view(-1, 2, *shape)
-        masses = masses / masses.relu().mean(self.axes, keepdim=True).add(1e-9)
+        masses = masses / masses.relu().mean(self.axes, keepdim=True).clamp_min(LEAST_TOTAL)
         m0, m1 = masses.unsafe_split(1, 1)
         residual = m1 - m0
         return PullBack(masses, residual, residual.abs().flatten(1).mean(1), densities, matrix)

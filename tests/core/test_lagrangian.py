@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from typer.testing import CliRunner
 
@@ -38,3 +39,12 @@ def test_swapping_the_inputs_flips_the_potential(gaussians):
 def test_the_network_saves_classical_steps(gaussians):
     ends = gaussians(2).ends(32)
     assert 2 * geonet.geodesic(*ends).steps < geonet.geodesic(*ends, method="classical").steps
+
+
+@pytest.mark.parametrize("ndim", [1, 2, 3])
+def test_a_diverged_network_gives_a_gradient_that_can_be_skipped(gaussians, ndim):
+    model = LagrangianGeONet(LagrangianConfig(ndim, stages=2))
+    model.stages[0].filters.data.fill_(torch.inf)
+    ends = torch.tensor(np.array([gaussians(ndim).ends(8)])).float()
+    sum(model.losses(ends, Grid.unit((8,) * ndim), torch.Generator()).values()).backward()
+    assert not model.stages[0].filters.grad.isfinite().all()

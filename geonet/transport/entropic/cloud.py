@@ -56,13 +56,13 @@ def _marginal(masses: np.ndarray, axis: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Transform:
-    """A soft c-transform, and for each axis the links that say where each of its points sends mass.
+    """A soft c-transform, and the links that say where each of its points sends mass.
 
     The first of the ``nodes`` are the points summed over; the last are those of ``potential``.
     """
 
     potential: np.ndarray
-    links: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+    links: tuple[np.ndarray, ...]
     nodes: int
 
 
@@ -77,7 +77,8 @@ def transform(cloud: Cloud, potential: np.ndarray, onto: Cloud, epsilon: float) 
         out, *link = soft_envelope(
             values, cloud.lines[k] * scale, onto.lines[k] * scale, wanted, first
         )
-        links.append((link[0], link[1], link[2]))
+        links.append(link)
         first, values = first + values.size, out
     result = np.where(occupied, -epsilon * values.reshape(occupied.shape), 0)
-    return Transform(result, links, first + values.size)
+    chain = tuple(np.concatenate(parts) for parts in zip(*links, strict=True))
+    return Transform(result, chain, first + values.size)

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from geonet.grid import Grid
+from geonet.memory import require_memory
 from geonet.transport.entropic.cloud import Cloud, centres, occupancy, transform
 from geonet.transport.entropic.kernels import deposit
 from geonet.transport.entropic.newton import self_potential, solve_plan
@@ -21,6 +22,7 @@ POINTS_FOR_HALVES, POINTS, CELLS, MOST_CUTS = 2**16, 6000, 2**19, 6
 """Cells are halved, then cut further, while the occupied and all sub-cells stay this few."""
 BLUR_IN_SUB_CELLS, BLUR_IN_CELLS = 0.7, 0.6
 """The root of epsilon. More blurs edges; less lets the lattice show in smooth regions."""
+BYTES_PER_POINT_AND_AXIS = 400
 ROWS_AT_ONCE = 2**14
 
 
@@ -45,6 +47,10 @@ class EntropicFlow:
         self.fine = _sub_cells(masses[0].cpu().numpy(), grid)
         sides = resample(masses[0], self.fine.shape).cpu().numpy()
         source, target = (Cloud.occupied(side, centres(self.fine)) for side in sides)
+        points = max(source.masses.size, target.masses.size)
+        require_memory(
+            f"A rough pair of shape {grid.shape}", BYTES_PER_POINT_AND_AXIS * grid.ndim * points
+        )
         width = min(max(self.fine.spacing), 1.5 * min(self.fine.spacing))
         blur = width * (BLUR_IN_CELLS if self.fine == grid else BLUR_IN_SUB_CELLS)
         self.plan, self.steps = solve_plan(source, target, blur, tol)
@@ -53,7 +59,7 @@ class EntropicFlow:
         """Yield starts and ends in sub-cells, with masses that fit the source and the target."""
         plan = self.plan
         nodes, sent = plan.sent.nodes, plan.rows.masses.ravel()
-        heads, tails, shares = plan.links
+        heads, tails, shares = plan.sent.links
         used = shares > 1e-5
         links = csr_array((shares[used], (heads[used], tails[used])), (nodes, nodes))
         shortfall = plan.columns.masses.ravel() / np.maximum(plan.received, 1e-300)

@@ -84,6 +84,16 @@ def soft_envelope(
 
 
 @njit(cache=True)
+def rescale(nodes: int, heads: np.ndarray, shares: np.ndarray) -> None:
+    """Make each head's shares sum to 1 again, after some were dropped."""
+    totals = np.zeros(nodes)
+    for e in range(len(heads)):
+        totals[heads[e]] += shares[e]
+    for e in range(len(heads)):
+        shares[e] /= totals[heads[e]]
+
+
+@njit(cache=True)
 def average(nodes: np.ndarray, heads: np.ndarray, tails: np.ndarray, shares: np.ndarray) -> None:
     """Give each head the mean of its tails' values."""
     for e in range(len(heads)):

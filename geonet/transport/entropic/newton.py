@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from geonet.transport.entropic.cloud import Cloud, Transform, transform
-from geonet.transport.entropic.kernels import average, spread
+from geonet.transport.entropic.kernels import average, rescale, spread
 
 STEPS_PER_LEVEL = 300
 FEW_POINTS = 512
@@ -28,15 +28,11 @@ class Plan:
     rows_are_source: bool
 
     @cached_property
-    def links(self) -> tuple[np.ndarray, ...]:
-        return tuple(np.concatenate(parts) for parts in zip(*self.sent.links, strict=True))
-
-    @cached_property
     def passing(self) -> np.ndarray:
         """The mass through each node."""
         nodes = np.zeros(self.sent.nodes)
         nodes[-self.rows.masses.size :] = self.rows.masses.ravel()
-        spread(nodes, *self.links)
+        spread(nodes, *self.sent.links)
         return nodes
 
     @property
@@ -55,10 +51,10 @@ class Plan:
 
     def direction(self, damping: float) -> np.ndarray:
         """Return the Levenberg-Marquardt step of the columns' potential."""
-        heads, tails, shares = self.links
-        busy = (shares > 1e-4) & (self.passing[heads] > 0)
-        heads, tails, shares = heads[busy], tails[busy], shares[busy].astype(float)
-        shares /= np.bincount(heads, shares)[heads]
+        heads, tails, shares = self.sent.links
+        busy = (shares > 1e-4) & (self.passing > 0)[heads]
+        heads, tails, shares = heads[busy], tails[busy], shares[busy]
+        rescale(self.sent.nodes, heads, shares)
         sent, wanted = self.rows.masses.ravel(), self.columns.masses.ravel()
 
         def there_and_back(step: np.ndarray) -> np.ndarray:
@@ -101,6 +97,7 @@ def _ascend(plan: Plan, tolerance: float) -> tuple[Plan, int]:
             plan, damping = trial, max(damping / 3, 1e-9)
         else:
             damping *= 5
+        del trial  # A rejected plan is as large as the one kept.
     return plan, STEPS_PER_LEVEL
 
 
@@ -122,6 +119,7 @@ def solve_plan(source: Cloud, target: Cloud, blur: float, tol: float | None) -> 
             potential = transform(plan.rows, plan.sent.potential, columns, plan.epsilon).potential
         sent = transform(columns, potential, rows, width**2)
         plan = Plan(rows, columns, potential, sent, width**2, forward).turned(sent.potential)
+        del sent
         many = np.count_nonzero(rows.masses) + np.count_nonzero(columns.masses) > 2 * MANY_POINTS
         tolerance = TOLERANCE_ON_MANY_POINTS if many else TOLERANCE
         plan, steps = _ascend(plan, min(tolerance, tol or 1) if level == 0 else tolerance)
