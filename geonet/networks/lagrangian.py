@@ -160,5 +160,6 @@ def _limit_outliers(gradient: Tensor) -> Tensor:
 
 
 def recipe(kind: str, ndim: int, data: str) -> Recipe:
-    config = LagrangianConfig(ndim, stages={1: 10, 2: 8, 3: 6}[ndim])
-    return Recipe(config, batch={1: 64, 2: 16, 3: 6}[ndim], learning_rate=6e-3)
+    # In 1-D the stages start from u = 0, far from the answer, and a higher rate diverges.
+    stages, batch, rate = {1: (8, 64, 1e-3), 2: (8, 16, 6e-3), 3: (6, 6, 6e-3)}[ndim]
+    return Recipe(LagrangianConfig(ndim, stages), batch=batch, learning_rate=rate)
