@@ -13,6 +13,7 @@ from geonet.networks.catalogue import load_model
 from geonet.networks.lagrangian import LagrangianGeONet
 from geonet.networks.operator import Operator
 from geonet.path import ConvergenceError, Geodesic
+from geonet.threads import threads_for
 from geonet.transport.solver import Answer, Start, marginal_start, solve
 
 Method = Literal["auto", "operator", "classical"]
@@ -92,7 +93,7 @@ def _solve(
         network = load_model(f"lagrangian-{inner.ndim}d", where)
     pairs = (CPU_CHUNK_CELLS if where.type == "cpu" else GPU_CHUNK_CELLS) // inner.cells
     answers = []
-    with torch.inference_mode():
+    with torch.inference_mode(), threads_for(len(masses) * inner.cells):
         for chunk in masses.detach().split(max(1, pairs)):
             if method == "operator" and network is not None:
                 answers.append(Answer(network.flow(chunk, inner), [0] * len(chunk), "operator"))

@@ -13,6 +13,7 @@ from geonet import inputs
 from geonet.inputs import Array
 from geonet.layout import Layout
 from geonet.memory import WORKING_BYTES, require_memory
+from geonet.threads import threads_for
 from geonet.transport.flow import Flow
 from geonet.transport.solver import Answer
 
@@ -32,9 +33,11 @@ class Geodesic:
         )
         return f"Geodesic(shape={self._layout.grid.shape}{pairs})"
 
-    @torch.inference_mode()
-    def _gather(self, member: Callable[[Flow], Tensor]) -> Tensor:
-        parts = [member(answer.flow) for answer in self._answers]
+    def _gather(self, member: Callable[[Flow], Tensor], size: int = 0) -> Tensor:
+        """Return ``member`` of every flow. ``size`` is each pair's output, if that may be large."""
+        work = len(self._masses) * max(size, self._layout.inner.cells)
+        with torch.inference_mode(), threads_for(work):
+            parts = [member(answer.flow) for answer in self._answers]
         return parts[0] if len(parts) == 1 else torch.cat([part.double() for part in parts])
 
     def _per_pair(self, values: Tensor) -> Any:
@@ -53,7 +56,9 @@ class Geodesic:
         estimate = 24 * count * math.prod(shape) + WORKING_BYTES[1] * sum(shape)
         require_memory(f"{count} frames of shape {shape}", estimate)
         reduced = layout.reduced(shape)
-        frames = layout.widened(self._gather(lambda flow: flow.frames(checked, reduced)), shape)
+        size = math.prod(reduced) * math.ceil(len(checked) / 8)
+        frames = self._gather(lambda flow: flow.frames(checked, reduced), size)
+        frames = layout.widened(frames, shape)
         if math.prod(reduced) < math.prod(shape):
             frames = frames * (math.prod(reduced) / math.prod(shape))
         return layout.handed_back(frames if np.ndim(times) else frames[:, 0])
@@ -112,7 +117,7 @@ class Geodesic:
         if places.shape[1]:
             sizes = [len(answer.steps) for answer in self._answers]
             parts = iter((places[..., axes] / layout.unit).split(sizes))
-            inner = self._gather(lambda flow: flow.transport(next(parts), time))
+            inner = self._gather(lambda flow: flow.transport(next(parts), time), places.shape[1])
             moved[..., axes] = inner * layout.unit
         return layout.handed_back(moved.reshape(len(moved), *shape))
 

@@ -203,3 +203,13 @@ def test_the_gpu_agrees_with_the_cpu(gaussians, ndim, method):
     assert (
         np.abs(frame.cpu().numpy() - geonet.geodesic(*ends, method=method).frames(0.3)).sum() < 2e-3
     )
+
+
+def test_the_caller_s_thread_count_is_left_alone():
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        geonet.geodesic(A, B).frames([0.5])
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)

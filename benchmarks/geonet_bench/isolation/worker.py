@@ -26,6 +26,8 @@ from geonet_baselines.protocol import (
 from geonet_bench.solvers.spec import BUILT_IN, Deferred, Spec
 
 MOST_REPEATS = 25
+QUICK_S = 0.25
+"""Waking a thread pool can stall one call for 0.1 s, so a solve this quick runs at least thrice."""
 
 
 class SolveError(Exception):
@@ -62,7 +64,7 @@ class Bench:
     def solve(self, spec: Spec, ends: Masses, budget: float) -> tuple[Solution, float, int]:
         """Repeat the solve for ``budget`` seconds; return it, its median time and the count."""
         solve, seconds = self.prepared[spec], list[float]()
-        while not seconds or (sum(seconds) < budget and len(seconds) < MOST_REPEATS):
+        while _again(seconds, budget):
             # Fresh copies, so that a solver gains nothing from overwriting or recognising them.
             source, target = ends[0].copy(), ends[1].copy()
             start = time.perf_counter()
@@ -76,6 +78,12 @@ class Bench:
 
     def rest(self) -> bool:
         return settle()
+
+
+def _again(seconds: list[float], budget: float) -> bool:
+    if not seconds or (budget > 0 and len(seconds) < 3 and seconds[0] < QUICK_S):
+        return True
+    return sum(seconds) < budget and len(seconds) < MOST_REPEATS
 
 
 def settle() -> bool:
