@@ -30,7 +30,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install "nox[uv]"
+      - run: python -m pip install nox
       - run: python -m nox -s ${{ matrix.session }}
       - if: always() && matrix.session == 'smoke'
         uses: actions/upload-artifact@v4

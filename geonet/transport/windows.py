@@ -74,4 +74,7 @@ class Windows:
         bends = _bends(self.grid.shape, self.steps // 2, points.device)(self.cells)
         change = spread.mul_(jets.sample(bends, points)).sum(1, keepdim=True)
         masses = jets.sample(self.table, points)
-        return masses.add_(change, alpha=1 / 24 / self.fineness ** (2 + self.grid.ndim)).relu_()
+        # At a sharp edge the expansion fails, and must not put mass in an empty window.
+        limit = masses / 3
+        change.mul_(1 / 24 / self.fineness ** (2 + self.grid.ndim)).clamp_(-limit, limit)
+        return masses.add_(change)

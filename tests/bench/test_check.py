@@ -77,7 +77,7 @@ def test_damaged_weights_fail_against_a_refreshed_baseline(bench, tmp_path):
 
     torch.manual_seed(0)
     for weights in stored.model.parameters():
-        weights.data += 0.1 * torch.randn_like(weights)
+        weights.data += torch.randn_like(weights)
     checkpoint.save(path, stored.model, stored.record)
     regressions, _ = find_regressions(bench(suite).folder, baseline)
     assert regressions

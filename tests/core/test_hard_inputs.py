@@ -59,6 +59,15 @@ def test_a_blob_splits_into_two_halves_that_fly_apart(method):
 
 
 @methods
+@pytest.mark.parametrize("shape", [(48, 48), (24, 24, 24)])
+def test_a_box_shifted_by_whole_cells_keeps_its_edges(shape, method):
+    box, axes = lit(shape, (slice(3, 10),) * len(shape)), tuple(range(len(shape)))
+    path = geonet.geodesic(box, np.roll(box, 8, axes), method=method)
+    for t in (0.25, 0.5):
+        assert np.abs(path.frames(t) - np.roll(box, int(8 * t), axes) / box.sum()).sum() < 0.01
+
+
+@methods
 def test_far_apart_discs_translate(method):
     path = geonet.geodesic(disc((5, 5)), disc((25, 41)), method=method)
     assert np.abs(path.frames(0.25) - disc((10, 14)) / disc((10, 14)).sum()).sum() < 0.05
