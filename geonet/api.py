@@ -13,7 +13,7 @@ from geonet.networks.catalogue import load_model
 from geonet.networks.lagrangian import LagrangianGeONet
 from geonet.networks.operator import Operator
 from geonet.path import ConvergenceError, Geodesic
-from geonet.threads import threads_for
+from geonet.resources import resources_for
 from geonet.transport.solver import Answer, Start, marginal_start, solve
 
 Method = Literal["auto", "operator", "classical"]
@@ -91,10 +91,10 @@ def _solve(
     del source, target
     if network is None and (method == "operator" or (method == "auto" and inner.ndim > 1)):
         network = load_model(f"lagrangian-{inner.ndim}d", where)
-    pairs = (CPU_CHUNK_CELLS if where.type == "cpu" else GPU_CHUNK_CELLS) // inner.cells
+    pairs = max(1, (CPU_CHUNK_CELLS if where.type == "cpu" else GPU_CHUNK_CELLS) // inner.cells)
     answers = []
-    with torch.inference_mode(), threads_for(len(masses) * inner.cells):
-        for chunk in masses.detach().split(max(1, pairs)):
+    with torch.inference_mode(), resources_for(min(len(masses), pairs) * inner.cells):
+        for chunk in masses.detach().split(pairs):
             if method == "operator" and network is not None:
                 answers.append(Answer(network.flow(chunk, inner), [0] * len(chunk), "operator"))
             else:

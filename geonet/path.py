@@ -13,7 +13,7 @@ from geonet import inputs
 from geonet.inputs import Array
 from geonet.layout import Layout
 from geonet.memory import WORKING_BYTES, require_memory
-from geonet.threads import threads_for
+from geonet.resources import resources_for
 from geonet.transport.flow import Flow
 from geonet.transport.solver import Answer
 
@@ -35,8 +35,8 @@ class Geodesic:
 
     def _gather(self, member: Callable[[Flow], Tensor], size: int = 0) -> Tensor:
         """Return ``member`` of every flow. ``size`` is each pair's output, if that may be large."""
-        work = len(self._masses) * max(size, self._layout.inner.cells)
-        with torch.inference_mode(), threads_for(work):
+        work = len(self._answers[0].steps) * max(size, self._layout.inner.cells)
+        with torch.inference_mode(), resources_for(work):
             parts = [member(answer.flow) for answer in self._answers]
         return parts[0] if len(parts) == 1 else torch.cat([part.double() for part in parts])
 

@@ -24,6 +24,7 @@ from geonet.transport.windows import Windows
 TRACE_TOLERANCE = 0.02
 """In cells."""
 TRACE_STEPS = 40
+MANY_POINTS = 2**19
 TABLE_BUDGET = 2**20
 """The gradient is tabulated at half cells while the table stays within this size."""
 
@@ -101,15 +102,26 @@ def shift_table(potential: Tensor, grid: Grid) -> Tensor:
     return _shift_map(grid, steps, potential.device)(potential).float()
 
 
+def _relattice(fields: Tensor, shape: list[int]) -> Tensor:
+    mode = "bilinear" if len(shape) == 2 else "trilinear"
+    return torch.nn.functional.interpolate(fields, shape, mode=mode, align_corners=True)
+
+
 def trace(shifts: Tensor, points: Tensor, times: tuple[float, ...], cells: int) -> Tensor:
-    """Return the velocity ``(batch, ndim, times, *shape)`` of the particles passing ``points``.
+    """Return the velocity ``(batch, ndim, times, *shape)`` of the particles passing a lattice.
 
     Points and velocities are in the units of ``shifts``; the box is ``cells`` long at most.
     """
     batch, ndim = shifts.shape[:2]
     lag = _clock(times, ndim, shifts.device)[1]
     reach = max(abs(t - 0.5) for t in times)
-    velocity = jets.sample(shifts, points.expand(batch, *points.shape[1:])).unsqueeze(2)
+    if reach > 0 and ndim > 1 and points[0, 0].numel() > MANY_POINTS:
+        # The answer on a coarser lattice leaves only a step or two.
+        coarse = _relattice(points, [n // 3 + 2 for n in points.shape[2:]])
+        guess = trace(shifts, coarse, times, cells).flatten(1, 2)
+        velocity = _relattice(guess, list(points.shape[2:])).unflatten(1, (ndim, len(times)))
+    else:
+        velocity = jets.sample(shifts, points.expand(batch, *points.shape[1:])).unsqueeze(2)
     if reach == 0:
         return velocity.expand(-1, -1, len(times), *points.shape[2:])
     points = points.unsqueeze(2)

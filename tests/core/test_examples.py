@@ -30,6 +30,10 @@ def test_the_readme_s_example_moves_a_square():
     assert names["frames"][1, 24:40, 20:36].sum() > 0.98
 
 
+def test_the_readme_s_table_is_the_published_run_s():
+    assert (ROOT / "results/full/headline.md").read_text() in (ROOT / "README.md").read_text()
+
+
 def test_the_interface_s_examples_give_what_their_comments_say():
     names = run_examples("docs/interface.md")
     assert names["path"].distance == pytest.approx(5, abs=0.01)

@@ -29,6 +29,7 @@ from geonet_bench.report.roster import (
     CLASSICAL,
     OPERATOR,
     PAPER,
+    PUBLISHED,
 )
 from geonet_bench.report.speed import challenges, judge_targets
 from geonet_bench.results import Study
@@ -66,7 +67,7 @@ def _some(items: Iterable[object]) -> str:
 
 
 def _recommendation(entries: Sequence[Entry]) -> Iterable[str]:
-    """Name the solver that is good on the most cases untuned; speed breaks a tie."""
+    """Name the solver that is good on the most cases untuned; a check, then speed, breaks a tie."""
     fields = [field for found in by_case(headlines(entries)).values() if (field := level(found))]
     # The shared pairs may be few, so a solver must also hold on all the pairs that it ran.
     failing = {(e.case, e.solver) for e in headlines(entries) if e.failed or e.error > GOOD}
@@ -83,14 +84,17 @@ def _recommendation(entries: Sequence[Entry]) -> Iterable[str]:
     if not good:
         yield f"At its headline setting, no solver is within {limit} without failures on any case."
         return
-    best, *others = sorted(good, key=lambda s: (-len(good[s]), mean(lag for _, lag in good[s])))
+    unchecked = (OPERATOR, *PUBLISHED)
+    best, *others = sorted(
+        good, key=lambda s: (-len(good[s]), s in unchecked, mean(lag for _, lag in good[s]))
+    )
     ties = [solver for solver in others if len(good[solver]) == len(good[best])]
     sentence = (
         f"Use {best}: untuned, it is within {limit} without failures "
         f"on {len(good[best])} of {cases}"
     )
     if ties:
-        yield f"{sentence}. As many are reached, but more slowly, by {listing(ties)}."
+        yield f"{sentence}. As many are reached, more slowly or with no check, by {listing(ties)}."
     else:
         yield sentence + (
             f"; the next is {others[0]}, on {len(good[others[0]])}." if others else "."

@@ -16,9 +16,10 @@ from geonet_bench.results import Run, RunInfo, Study, read_fields, read_run, rea
 
 LEAD = (
     "A case is a family of pairs of densities on one grid. An error is the L1 distance from the "
-    "true geodesic at the worst of t = 0, 0.25, 0.5, 0.75 and 1, averaged over pairs; the largest "
-    "possible is 200 %. A time is the median for those five frames. A peer is any solver but the "
-    "GeONets. Every table is also in tables/ as Markdown, CSV and LaTeX."
+    "true geodesic at the worst of t = 0, 0.25, 0.5, 0.75 and 1, averaged over pairs. Two "
+    "densities differ by 200 % at most; a network's raw output, which is what is scored, can by "
+    "more. A time is the median for those five frames. A peer is any solver but the GeONets. "
+    "Every table is also in tables/ as Markdown, CSV and LaTeX."
 )
 
 
