@@ -140,5 +140,8 @@ def baseline(
 
 def main() -> None:
     with one_line_errors():
-        status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
+        try:
+            status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
+        except ModuleNotFoundError as error:
+            raise ImportError(f"{error}. The benchmark needs geonet-bench[bench].") from error
     sys.exit(status)
