@@ -62,6 +62,10 @@ class MidpointFlow:
     def residual(self) -> Tensor:
         return self._checked()[1].amax(1).nan_to_num(2.0).clamp(0, 2)
 
+    def gap_near_ends(self) -> Tensor:
+        """Return the gap at t = 0.05 and 0.95, where thin features are hardest to draw."""
+        return self._draw((0.05, 0.95), 1, self.grid.shape)[1].amax(1)
+
     def distance(self) -> Tensor:
         return Energy(self.ends, self.potential).distance
 

@@ -28,6 +28,8 @@ HOPELESS_MISFIT = 0.1
 REFINED_CELLS = 2**20
 """A ``tol`` that the input's grid cannot meet is tried on finer grids, up to this size."""
 ENTROPIC_RESIDUAL = 0.01
+SUSPECT_GAP, GAP_NEAR_ENDS = 0.08, 0.25
+"""An answer with a wider gap than the first must also keep within the second near both ends."""
 DOUBT, DOUBT_PER_DISTANCE = 0.1, 0.01
 """How far the distance and the mean velocity may be out: in cells, plus a share of W2."""
 
@@ -111,8 +113,14 @@ def _passes(flow: MidpointFlow, found: Correction, limits: list[Standard]) -> li
     energy = Energy(flow.ends, flow.potential)
     doubts = torch.sub(energy.doubt(), energy.distance, alpha=DOUBT_PER_DISTANCE).tolist()
     del energy  # Drawing needs the memory.
-    checks = zip(fitting, doubts, flow.residual().tolist(), limits, strict=True)
-    return [fits and doubt <= DOUBT and gap <= limit.gap for fits, doubt, gap, limit in checks]
+    gaps = flow.residual().tolist()
+    checks = zip(fitting, doubts, gaps, limits, strict=True)
+    passed = [fits and doubt <= DOUBT and gap <= limit.gap for fits, doubt, gap, limit in checks]
+    if suspects := [k for k, gap in enumerate(gaps) if passed[k] and gap > SUSPECT_GAP]:
+        near_ends = flow.gap_near_ends().tolist()
+        for k in suspects:
+            passed[k] = near_ends[k] <= GAP_NEAR_ENDS
+    return passed
 
 
 def _rescue(

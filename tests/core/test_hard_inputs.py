@@ -7,6 +7,7 @@ import geonet
 from geonet.grid import Grid
 from geonet.transport.midpoint import MidpointFlow
 from geonet.transport.warp import Ends
+from hard_inputs import hard_pair
 
 methods = pytest.mark.parametrize("method", ["auto", "classical"])
 
@@ -185,3 +186,11 @@ def test_a_small_shift_of_a_large_pattern_is_a_translation(stride, method):
     path = geonet.geodesic(source, np.roll(source, 4, 1), method=method)
     assert path.distance == pytest.approx(4, abs=0.02)
     np.testing.assert_allclose(path.transport([[60, 60]]), [[60, 64]], atol=0.2)
+
+
+@methods
+def test_a_thin_line_that_swells_is_drawn_truly_near_its_own_end(method):
+    pair, times = hard_pair(3, 725), np.array([0, 0.03, 1])
+    frames = geonet.geodesic(pair.source, pair.target, method=method).frames(times)
+    start, early, end = frames.sum(1) @ np.arange(32)
+    assert early == pytest.approx(start + 0.03 * (end - start), abs=0.1)
