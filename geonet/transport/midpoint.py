@@ -24,7 +24,6 @@ class MidpointFlow:
     def __init__(self, ends: Ends, potential: Tensor, masses: Tensor) -> None:
         self.ends, self.potential, self.masses = ends, potential, masses
         self.grid = ends.grid.with_shape(tuple(masses.shape[2:]))
-        self._check: tuple[Tensor, Tensor] | None = None
 
     @cached_property
     def _shifts(self) -> Tensor:
@@ -45,14 +44,13 @@ class MidpointFlow:
         frames, gaps = zip(*parts, strict=True)
         return torch.cat(frames, 1), torch.cat(gaps, 1)
 
+    @cached_property
     def _checked(self) -> tuple[Tensor, Tensor]:
-        if self._check is None:
-            self._check = self._draw(CHECK_TIMES, 1, self.grid.shape)
-        return self._check
+        return self._draw(CHECK_TIMES, 1, self.grid.shape)
 
     def _inner_frames(self, times: tuple[float, ...], shape: tuple[int, ...]) -> Tensor:
         if times == CHECK_TIMES and shape == self.grid.shape:
-            return self._checked()[0]
+            return self._checked[0]
         finer = self.ends.grid.with_shape(shape).cells >= 2**self.grid.ndim * self.ends.grid.cells
         return self._draw(times, 2 if finer else 1, shape)[0]
 
@@ -60,7 +58,7 @@ class MidpointFlow:
         return with_exact_ends(self.masses, times, shape, self._inner_frames)
 
     def residual(self) -> Tensor:
-        return self._checked()[1].amax(1).nan_to_num(2.0).clamp(0, 2)
+        return self._checked[1].amax(1).nan_to_num(2.0).clamp(0, 2)
 
     def gap_near_ends(self) -> Tensor:
         """Return the gap at t = 0.05 and 0.95, where thin features are hardest to draw."""

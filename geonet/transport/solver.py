@@ -127,8 +127,6 @@ def _rescue(
     flow: MidpointFlow, misfit: float, limit: Standard, tol: float | None, route: str
 ) -> Answer:
     """Answer for one pair that failed its check."""
-    from geonet.transport.entropic.flow import EntropicFlow  # Numba is slow to import.
-
     steps, usual = 0, standards(flow.masses, None)[0]
     if misfit <= usual.misfit and flow.residual() <= usual.gap:
         flow, found = _polish(flow, limit)
@@ -138,6 +136,9 @@ def _rescue(
             steps += more
         if _passes(flow, found, [limit])[0]:
             return Answer(flow, [steps], route)
+
+    from geonet.transport.entropic.flow import EntropicFlow  # Numba is slow to import.
+
     entropic = EntropicFlow(flow.masses, flow.grid, tol)
     steps += entropic.steps
     if entropic.residual() <= (tol or ENTROPIC_RESIDUAL):
