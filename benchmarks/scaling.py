@@ -6,12 +6,11 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-import torch
 from scipy.ndimage import gaussian_filter
 
 import geonet
 from geonet.data.photos import scored_photo
-from geonet.transport.spline import resample
+from geonet.grids.reconstruction import resample
 
 SHAPES = [(256, 256), (1024, 1024), (3000, 4000), (51, 51, 51), (128, 128, 128), (256, 256, 256)]
 
@@ -23,7 +22,7 @@ def inputs(shape: tuple[int, ...]) -> list[np.ndarray]:
     else:
         noise = np.random.default_rng(0).standard_normal((2, 32, 32, 32))
         originals = [np.exp(30 * gaussian_filter(field, 3)) for field in noise]
-    return [resample(torch.tensor(original), shape).numpy() for original in originals]
+    return [resample(original, shape) for original in originals]
 
 
 def measure(shape: tuple[int, ...]) -> str:

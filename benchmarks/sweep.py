@@ -10,7 +10,7 @@ import typer
 from rich.progress import track
 
 import geonet
-from geonet.api import Method
+from geonet.interface.api import Method
 from hard_inputs import HardPair, hard_pair
 
 TIMES = (0, 0.03, 0.25, 0.5, 0.75, 0.9, 1)

@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from geonet.api import geodesic, geodesics
-    from geonet.path import ConvergenceError, Geodesic
+    from geonet.interface.api import geodesic, geodesics
+    from geonet.interface.path import ConvergenceError, Geodesic
 
 __all__ = ["ConvergenceError", "Geodesic", "geodesic", "geodesics"]
 
 
 def __getattr__(name: str) -> Any:
-    """Import torch on first use, so that the commands' help appears at once."""
+    """Import Numba on first use, so that the commands' help appears at once."""
     if name not in __all__:
         raise AttributeError(f"module 'geonet' has no attribute {name!r}")
-    globals()[name] = getattr(import_module("geonet.api"), name)
+    globals()[name] = getattr(import_module("geonet.interface.api"), name)
     return globals()[name]
 
 

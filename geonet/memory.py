@@ -25,6 +25,11 @@ def require_memory(job: str, estimate: float) -> None:
         )
 
 
+def require_frames_memory(count: int, shape: tuple[int, ...]) -> None:
+    estimate = 24 * count * math.prod(shape) + WORKING_BYTES[1] * sum(shape)
+    require_memory(f"{count} frames of shape {shape}", estimate)
+
+
 def require_solve_memory(batch: int, shape: tuple[int, ...]) -> None:
     per_cell = WORKING_BYTES[len(shape)] + (batch - 1) * KEPT_BYTES[len(shape)]
     pairs = "A pair" if batch == 1 else f"{batch} pairs"

@@ -82,12 +82,10 @@ def require_memory(needed: float, purpose: str) -> None:
 def _regridder(old: Grid, new: Grid) -> Callable[[Masses], Masses]:
     if old.shape == new.shape:
         return lambda masses: masses
-    # Imported here so that torch does not count against a solver's memory unless it is used.
-    import torch
+    # Imported here so that Numba does not count against a solver's memory unless it is used.
+    from geonet.grids.reconstruction import resample
 
-    from geonet.transport.spline import resample
-
-    return lambda masses: resample(torch.from_numpy(masses), new.shape).numpy()
+    return lambda masses: resample(masses, new.shape)
 
 
 def _check_setting(name: str, kind: object, value: object) -> None:

@@ -89,5 +89,6 @@ def _solve(pair: Pair, fine: Shape, coarsening: int) -> Truth:
 @cache
 def _solver_digest() -> str:
     package = Path(geonet.__file__).parent
-    sources = [*sorted(package.glob("*.py")), *sorted(package.glob("transport/**/*.py"))]
+    layers = ("arrays", "grids", "routes", "solve", "interface")
+    sources = [file for layer in layers for file in sorted((package / layer).rglob("*.py"))]
     return hashlib.sha256(b"".join(map(Path.read_bytes, [*sources, Path(__file__)]))).hexdigest()

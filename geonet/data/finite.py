@@ -7,14 +7,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from geonet.data.cells import normalise
 from geonet.data.cifar import HOW_TO_ADD, find_cifar, read_cifar
 from geonet.data.source import Shape, Source
 from geonet.data.streams import stream
 from geonet.files.reading import read_density, readable_files
-from geonet.transport.spline import resample
+from geonet.grids.reconstruction import resample
 
 # Larger files are reduced to this many cells along their longest side, by dimension.
 LONGEST_SIDE = {1: 256, 2: 64, 3: 24}
@@ -38,7 +37,7 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
 
     ``track`` wraps the list of files, to show progress.
     """
-    images: list[torch.Tensor] = []
+    images: list[np.ndarray] = []
     # A loss log lies beside its checkpoint, which may be in this folder.
     paths = [path for path in readable_files(folder) if not path.name.endswith(LOG_SUFFIX)]
     for path in track(paths):
@@ -51,15 +50,15 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
                 "A model has one dimension: put them in separate folders."
             )
         # Reduced at once, so that memory does not grow with the size of the files.
-        masses = torch.from_numpy(normalise(density / density.max(), density.ndim))
-        images.append(resample(masses, _reduced(density.shape)).float())
+        masses = normalise(density / density.max(), density.ndim)
+        images.append(resample(masses, _reduced(density.shape)).astype(np.float32))
     if len(images) < 2:
         raise ValueError(
             f"{folder} has {len(images)} image or array files, and training needs at least 2. "
             "Subfolders are not searched."
         )
     shape = Counter(tuple(image.shape) for image in images).most_common(1)[0][0]
-    stack = torch.stack([resample(image, shape) for image in images]).numpy()
+    stack = np.stack([resample(image, shape) for image in images])
     source = _collection("folder", normalise(stack, len(shape)))
     if stretched := sum(_is_stretched(tuple(image.shape), shape) for image in images):
         return replace(source, note=f"{source.note} Stretched to that shape: {stretched}.")

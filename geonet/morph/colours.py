@@ -1,40 +1,43 @@
 """Carry colours along the flow of the channels' sum."""
 
 import numpy as np
-import torch
 from scipy.ndimage import distance_transform_edt
-from torch import Tensor
-from torch.nn.functional import grid_sample
+
+from geonet.arrays.formulas import Field, Vector, total
+from geonet.arrays.kernels import kernel
+from geonet.grids.interpolation import enclosing, linear
 
 # Weight of an empty cell, relative to the fullest: it counts only where no lit cell is near.
 EMPTY_WEIGHT = 1e-6
 
 
-def colour_table(amounts: np.ndarray) -> Tensor:
+def colour_table(amounts: np.ndarray) -> np.ndarray:
     """Return ``(channel, *shape)`` whose channel ratios are defined in empty cells too.
 
     An empty cell gets a trace of the nearest lit cell's colour, so that a particle traced back to
     just outside a shape still finds that shape's colour.
     """
-    total = amounts.sum(axis=0)
-    table = amounts / total.max()
+    table = amounts / amounts.sum(axis=0).max()
     empty = table.sum(axis=0) < EMPTY_WEIGHT
     if empty.any():
         nearest = distance_transform_edt(empty, return_distances=False, return_indices=True)
         colours = table[:, *nearest[:, empty]]
         table[:, empty] = EMPTY_WEIGHT * colours / colours.sum(axis=0)
-    return torch.from_numpy(table).float()
+    # Interpolation needs two nodes on every axis.
+    return np.pad(table, [(0, 0), *((0, n == 1) for n in empty.shape)], "edge").astype(np.float32)
 
 
-def shares(table: Tensor, displacement: np.ndarray) -> np.ndarray:
+def shares(table: np.ndarray, displacement: np.ndarray) -> np.ndarray:
     """Return each channel's share of the sum at x + displacement(x), ``(channel, *shape)``.
 
-    ``displacement`` is ``(ndim, *shape)`` in cells, for 2 or 3 axes.
+    ``displacement`` is ``(ndim, *shape)`` in cells.
     """
-    shape = table.shape[1:]
-    centres = np.indices(shape, dtype=np.float32, sparse=True)
-    axes = [(2 * (x + d) + 1) / n - 1 for x, d, n in zip(centres, displacement, shape, strict=True)]
-    # grid_sample lists coordinates from the last axis to the first.
-    points = torch.from_numpy(np.stack(axes[::-1], axis=-1, dtype=np.float32))
-    found = grid_sample(table[None], points[None], padding_mode="border", align_corners=False)[0]
-    return (found / found.sum(dim=0)).numpy()
+    shifts = displacement.astype(np.float32)[None]
+    return _shares((1, *displacement.shape[1:]), table[None], shifts, len(table))[0]
+
+
+@kernel
+def _shares(cell: Vector, table: Field, shifts: Field, channels: int) -> Vector:
+    patch, weights = enclosing(table, [x + shifts(k) for k, x in enumerate(cell)])
+    found = [linear(patch, weights, channel)[0] for channel in range(channels)]
+    return [amount / total(found) for amount in found]

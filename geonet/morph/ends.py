@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from geonet.files.raster import Raster
-from geonet.transport.spline import resample
+from geonet.grids.reconstruction import resample
 
 
 @dataclass(frozen=True)
@@ -106,5 +105,5 @@ def _resize(amount: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Resample at the same brightness, which is mass per cell rather than mass."""
     if shape == amount.shape[1:]:
         return amount
-    masses = resample(torch.from_numpy(np.ascontiguousarray(amount)), shape).numpy()
+    masses = resample(amount, shape)
     return masses * (masses.size / amount.size)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from geonet.api import geodesic
+from geonet.interface.api import geodesic
+from geonet.interface.path import ConvergenceError, Geodesic
 from geonet.morph.colours import colour_table, shares
 from geonet.morph.ends import Ends
 from geonet.morph.levels import round_keeping_total, spill
-from geonet.path import ConvergenceError, Geodesic
 
 # Small frames cost per call and large ones per cell, so each call draws about this many cells.
 CHUNK_CELLS = 2**18

@@ -1,12 +1,14 @@
 """Finding and loading models, shipped or the user's own."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import torch
+from geonet.networks import storage
+from geonet.networks.lagrangian.network import LagrangianConfig, LagrangianNetwork
 
-from geonet.networks import checkpoint
-from geonet.networks.operator import Operator
+if TYPE_CHECKING:
+    from geonet.networks.operator import Operator
 
 WEIGHTS = Path(__file__).parent.parent / "weights"
 
@@ -30,15 +32,45 @@ def locate(name_or_path: str | Path) -> Path:
     return path.absolute()
 
 
-def load_model(name_or_path: str | Path, device: str | torch.device = "cpu") -> Operator:
-    """Return the model, frozen for inference. It is shared, and read again if its file changes."""
+def load_model(name_or_path: str | Path, device: Any = "cpu") -> "Operator":
+    """Return the torch module, frozen. It is shared, and read again if its file changes."""
     path = locate(name_or_path)
+    return _module(path, _stamp(path), str(device))
+
+
+def load_network(name_or_path: str | Path, device: Any) -> "LagrangianNetwork | Operator":
+    """Return the model for inference. Only a published GeONet needs torch and the ``device``."""
+    path = locate(name_or_path)
+    return _lagrangian(path, _stamp(path)) or load_model(path, device)
+
+
+@cache
+def default_network(ndim: int) -> "LagrangianNetwork | Operator":
+    return load_network(f"lagrangian-{ndim}d", "cpu")
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
     status = path.stat()
-    return _load(path, (status.st_ino, status.st_size, status.st_ctime_ns), str(device))
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 @lru_cache(maxsize=16)
-def _load(path: Path, stamp: tuple[int, int, int], device: str) -> Operator:
+def _lagrangian(path: Path, stamp: tuple[int, int, int]) -> LagrangianNetwork | None:
+    stored = storage.read(path)
+    if stored.kind != "lagrangian":
+        return None
+    try:
+        return LagrangianNetwork(LagrangianConfig(**stored.config), stored.weights)
+    except (KeyError, TypeError, ValueError) as error:
+        raise storage.mismatch(path, error) from error
+
+
+@lru_cache(maxsize=16)
+def _module(path: Path, stamp: tuple[int, int, int], device: str) -> "Operator":
+    import torch
+
+    from geonet.networks import checkpoint
+
     # Weights made in inference mode would be useless to a later caller who wants gradients.
     with torch.inference_mode(False):
         return checkpoint.load(path).model.to(device).eval().requires_grad_(False)

@@ -27,7 +27,7 @@ class Kind:
 
 KINDS = {
     "lagrangian": Kind(
-        "geonet.networks.lagrangian", "LagrangianGeONet", "LagrangianConfig", ("lagrangian",)
+        "geonet.networks.lagrangian.model", "LagrangianGeONet", "LagrangianConfig", ("lagrangian",)
     ),
     "paper": Kind(
         "geonet.networks.paper.model", "PaperGeONet", "PaperConfig", ("paper", "er", "ge")

@@ -1,13 +1,22 @@
 """What the trainer, the checkpoints and `geodesic` need of a network."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from geonet.grid import Grid
-from geonet.transport.flow import Flow
+from geonet.routes.flow import Attempt, Flow
+
+
+@contextmanager
+def plain_precision() -> Iterator[None]:
+    """Compute in the weights' own precision, even inside a caller's autocast."""
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        yield
 
 
 class Operator(nn.Module, ABC):
@@ -23,6 +32,12 @@ class Operator(nn.Module, ABC):
     @abstractmethod
     def flow(self, ends: Tensor, grid: Grid) -> Flow:
         """Return the predicted geodesics."""
+
+    @plain_precision()
+    def predict(self, masses: Tensor, grid: Grid) -> Attempt:
+        """Return `flow` as an unchecked answer."""
+        pairs = list(range(len(masses)))
+        return Attempt(self.flow(masses, grid), pairs, "operator", [0] * len(pairs))
 
     @abstractmethod
     def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:

@@ -8,7 +8,7 @@ import torch
 
 from geonet.data.source import Source
 from geonet.data.streams import stream
-from geonet.inputs import checked_device
+from geonet.interface.tensors import checked_device
 from geonet.networks import checkpoint
 from geonet.networks.catalogue import locate
 from geonet.networks.kinds import kind_for

@@ -56,4 +56,4 @@ def gaussians():
 @pytest.fixture
 def entropic_only(monkeypatch):
     """Fail every check of the steps, so that the solver of last resort answers."""
-    monkeypatch.setattr("geonet.transport.solver._passes", lambda flow, found, limits: [False])
+    monkeypatch.setattr("geonet.solve.tolerances.MOST_MISFIT", -1)

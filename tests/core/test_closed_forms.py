@@ -100,11 +100,3 @@ def test_a_tighter_tolerance_is_met_on_a_finer_grid(gaussians):
     loose, tight = (geonet.geodesic(*pair.ends(24), tol=tol) for tol in (None, 2e-3))
     assert tight.residual <= 2e-3 < loose.residual
     assert pair.error(tight, 0.5, 24) < 0.005
-
-
-@pytest.mark.parametrize("ndim", [2, 3])
-def test_tracing_from_a_coarser_lattice_gives_the_same_frames(gaussians, ndim, monkeypatch):
-    path = geonet.geodesic(*gaussians(ndim).ends(24))
-    plain = path.frames([0.1, 0.4])
-    monkeypatch.setattr("geonet.transport.drawing.MANY_POINTS", 400)
-    assert np.abs(path.frames([0.1, 0.4]) - plain).sum() < 1e-3

@@ -5,8 +5,9 @@ import torch
 
 import geonet
 from geonet.grid import Grid
-from geonet.transport.midpoint import MidpointFlow
-from geonet.transport.warp import Ends
+from geonet.routes.midpoint.cropping import Crop
+from geonet.routes.midpoint.ends import Ends, densities_of
+from geonet.routes.midpoint.flow import MidpointFlow
 from hard_inputs import hard_pair
 
 methods = pytest.mark.parametrize("method", ["auto", "classical"])
@@ -105,12 +106,12 @@ def test_distance_is_within_half_a_cell_of_the_linear_program(shape, kind, metho
 
 def test_the_check_catches_a_folded_flow_that_fits_both_ends():
     """Two blobs that swap places match at both ends, but their paths cross."""
-    columns = torch.arange(64.0)
-    blobs = sum(torch.exp(-((columns - centre) ** 2) / 4) for centre in (22, 42)).repeat(8, 1)
-    masses = (blobs / blobs.sum()).double().expand(1, 2, 8, 64)
-    shift = -20 * torch.tanh((columns - 31.5) / 0.5)
-    potential = shift.cumsum(0).expand(1, 1, 8, 64)
-    flow = MidpointFlow(Ends(masses, Grid((8, 64), (1.0, 1.0))), potential, masses)
+    columns, grid = np.tile(np.arange(64.0), (8, 1)), Grid((8, 64), (1.0, 1.0))
+    blobs = sum(np.exp(-((columns - centre) ** 2) / 4) for centre in (22, 42))
+    masses = np.array([[blobs, blobs]]) / blobs.sum()
+    potential = (-20 * np.tanh((columns - 31.5) / 0.5)).cumsum(1)[None, None]
+    ends = Ends(densities_of(masses)[0], grid)
+    flow = MidpointFlow(masses, Crop.of_whole(grid, 1), ends, potential)
     assert flow.residual().item() > 0.5
 
 

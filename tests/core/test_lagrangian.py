@@ -9,7 +9,7 @@ from geonet.data.mixtures import FAMILIES
 from geonet.grid import Grid
 from geonet.networks import checkpoint
 from geonet.networks.catalogue import load_model
-from geonet.networks.lagrangian import LagrangianConfig, LagrangianGeONet
+from geonet.networks.lagrangian.model import LagrangianConfig, LagrangianGeONet
 
 
 def test_a_short_training_run_lowers_the_error_on_unseen_pairs(tmp_path):

@@ -72,7 +72,8 @@ GRIDS = [
 @pytest.mark.parametrize("grid", GRIDS)
 def test_a_dilation_has_its_known_velocity_potential_and_distance(grid):
     flow, x = exact_flow(grid), offsets(grid)
-    torch.testing.assert_close(flow.velocity(0.5)[0], RATE * x / (1 + RATE / 2))
+    spacing = torch.tensor(grid.spacing).view(-1, *[1] * grid.ndim)
+    torch.testing.assert_close(flow.velocity(0.5)[0] * spacing, RATE * x / (1 + RATE / 2))
     start = RATE * x.square().sum(0) / 2
     torch.testing.assert_close(flow.potentials()[0], torch.stack([-start, start / (1 + RATE)]))
     std = 0.08 * max(grid.lengths)
@@ -84,7 +85,9 @@ def test_a_dilation_has_its_known_velocity_potential_and_distance(grid):
 def test_a_dilation_moves_few_or_many_points_on_straight_lines(grid, copies):
     x = offsets(grid).flatten(1).T[::7].repeat(copies, 1)
     centre = -x[0]
-    moved = exact_flow(grid).transport((centre + x).expand(2, -1, -1), 0.7)
+    spacing = x.new_tensor(grid.spacing)
+    cells = ((centre + x) / spacing).T.expand(2, -1, -1)
+    moved = exact_flow(grid).mover(0.7, len(x))(cells).mT * spacing
     torch.testing.assert_close(moved[1], centre + (1 + 0.7 * RATE) * x, atol=1e-4, rtol=0)
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from geonet.networks import catalogue, checkpoint
+from geonet.networks import catalogue, checkpoint, storage
 from geonet.networks.catalogue import load_model
 from geonet.networks.kinds import KINDS
 
@@ -64,7 +64,7 @@ def test_a_newer_format_or_kind_asks_for_an_upgrade(path, model, monkeypatch):
         with pytest.raises(ValueError, match=r"unknown kind 'line'\. Upgrade"):
             checkpoint.load(path)
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "VERSION", 2)
+        patch.setattr(storage, "VERSION", 2)
         checkpoint.save(path, model, {})
     with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
         checkpoint.load(path)
@@ -92,7 +92,7 @@ def test_non_finite_weights_are_neither_written_nor_read(path, model, monkeypatc
         checkpoint.save(path, model, {})
     assert path.read_bytes() == before
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "_first_non_finite", lambda tensors: None)
+        patch.setattr(storage, "_first_non_finite", lambda tensors: None)
         checkpoint.save(path, model, {})
     with pytest.raises(ValueError, match=r"layers\.1\.bias is not finite"):
         checkpoint.load(path)

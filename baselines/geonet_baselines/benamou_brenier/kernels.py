@@ -10,12 +10,13 @@ The iterate is z = (``trial``, ``copies``). The energy's proximal point at z is
 x = (``density``, ``shrink * copies``).
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from geonet.arrays import compiling
 from geonet_baselines.benamou_brenier.poisson import Field
 
 # Plain literals would promote the loops to float64, and halve their width.
@@ -23,8 +24,7 @@ ZERO, ONE, TWO, QUARTER, EIGHTH = map(np.float32, (0, 1, 2, 1 / 4, 1 / 8))
 
 RELAXATION = np.float32(1.8)
 
-# Without NumPy's error model, each division tests for zero and the loops are not vectorised.
-compiled = njit(cache=True, fastmath=True, error_model="numpy")
+compiled = partial(compiling.compiled, fastmath=True)
 
 
 class State(NamedTuple):

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from geonet.data.cells import normalise
 from geonet.files.reading import SUFFIXES, read_density, readable_files
 from geonet.grid import Grid
-from geonet.transport.spline import resample
+from geonet.grids.reconstruction import resample
 from geonet_bench.families.pair import Pair, Shape
 
 # The longest side by dimension: of what is kept of a file, and of the default input grid.
@@ -84,6 +83,4 @@ def _shrunk(shape: Shape, sides: dict[int, int]) -> Shape:
 
 
 def _resampled(masses: np.ndarray, shape: Shape) -> np.ndarray:
-    return normalise(
-        resample(torch.from_numpy(np.ascontiguousarray(masses)), shape).numpy(), len(shape)
-    )
+    return normalise(resample(masses, shape), len(shape))

@@ -3,12 +3,11 @@
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-import torch
 from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 import geonet
-from geonet.transport.spline import resample
+from geonet.grids.reconstruction import resample
 from geonet_baselines.protocol import Masses, Query, Solution, Solve, Status
 from geonet_bench.solvers.spec import Deferred
 
@@ -41,7 +40,7 @@ class Classical:
             except geonet.ConvergenceError as error:
                 path, status, message = error.path, Status.NOT_CONVERGED, str(error)
             if self.enlarge:
-                frames = resample(torch.as_tensor(path.frames(query.times)), shape).numpy()
+                frames = resample(path.frames(query.times), shape)
             else:
                 frames = np.asarray(path.frames(query.times, shape=shape))
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from geonet.grid import Grid
-from geonet.transport.spline import resample
+from geonet.grids.reconstruction import resample
 
 
 @dataclass(frozen=True)

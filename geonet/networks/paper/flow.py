@@ -1,4 +1,4 @@
-"""The geodesic that the two networks predict, in the units of the user's grid."""
+"""The geodesic that the two networks predict, on the user's grid."""
 
 import math
 from collections.abc import Callable
@@ -7,12 +7,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from geonet.arrays.formulas import Field, Vector
+from geonet.arrays.kernels import kernel
 from geonet.grid import Grid
+from geonet.grids.interpolation import sample
+from geonet.grids.points import Mover
+from geonet.networks.operator import plain_precision
 from geonet.networks.paper.cube import Placement
 from geonet.networks.paper.deeponet import DeepONet, expand
 from geonet.networks.paper.jet import Jet
 from geonet.networks.paper.tables import CAPACITY
-from geonet.transport.jets import sample
 
 CHUNK = 4096
 """Points that go through a trunk at once, which bounds the memory on large grids."""
@@ -73,23 +77,32 @@ class PaperFlow:
         return torch.stack([-self.potential(0.0), self.potential(1.0)], 1)
 
     def velocity(self, t: float) -> Tensor:
-        return self._velocities((t,), self.grid.shape)[:, :, 0]
+        velocity = self._velocities((t,), self.grid.shape)[:, :, 0]
+        return velocity / velocity.new_tensor(self.grid.spacing).view(-1, *[1] * self.grid.ndim)
+
+    def mover(self, t: float, count: int) -> Mover:
+        """Integrate dx/dt = grad H; for many points, on a lattice, and interpolate."""
+        nodes = (LATTICE[self.grid.ndim] * self.placement.cells + 1,) * self.grid.ndim
+        table = None
+        if count > math.prod(nodes):
+            axes = [torch.linspace(0, 1, n, dtype=torch.float64).to(self.readings) for n in nodes]
+            lattice = torch.cartesian_prod(*axes).view(1, -1, len(nodes))
+            moves = self._moves(lattice.expand(len(self.ends), -1, -1), t)
+            table = moves.mT.unflatten(2, nodes).float()
+
+        def move(points: Tensor) -> Tensor:
+            cells = points.new_tensor(self.grid.shape) / points.new_tensor(self.placement.sides)
+            starts = (points.mT + 0.5) / cells + points.new_tensor(self.placement.corner)
+            if table is None:
+                return points + (self._moves(starts.to(self.readings), t) * cells).mT
+            indices = (starts.mT * (nodes[0] - 1)).float()
+            moves = _sampled((len(points), points.shape[2]), indices, table, len(nodes))
+            return points + moves * cells[:, None]
+
+        return move
 
     @torch.no_grad()
-    def transport(self, points: Tensor, t: float) -> Tensor:
-        """Integrate dx/dt = grad H; for many points, on a lattice, and interpolate."""
-        unit = points.new_tensor(self._units())
-        starts = (points + points.new_tensor(self.grid.spacing) / 2) / unit
-        starts = (starts + points.new_tensor(self.placement.corner)).to(self.readings)
-        nodes = (LATTICE[self.grid.ndim] * self.placement.cells + 1,) * self.grid.ndim
-        if starts.shape[1] <= math.prod(nodes):
-            return points + self._moves(starts, t).to(points) * unit
-        axes = [torch.linspace(0, 1, n).to(starts) for n in nodes]
-        lattice = torch.cartesian_prod(*axes).view(1, -1, len(nodes)).expand(len(starts), -1, -1)
-        table = self._moves(lattice, t).mT.unflatten(2, nodes)
-        at = (2 * starts.flip(2).mT - 1).unflatten(2, (*[1] * (len(nodes) - 1), -1))
-        return points + sample(table, at).flatten(2).mT.to(points) * unit
-
+    @plain_precision()
     def _moves(self, starts: Tensor, t: float) -> Tensor:
         """Return how far the points ``(batch, count, ndim)`` of the cube have moved at ``t``."""
         net = self._potential()
@@ -120,6 +133,7 @@ class PaperFlow:
         return (gradient * gradient.new_tensor(self._units())).movedim(-1, 1)
 
     @torch.no_grad()
+    @plain_precision()
     def _on_grid(
         self,
         net: DeepONet,
@@ -146,6 +160,11 @@ class PaperFlow:
         else:
             values = torch.cat([expand(coefficients, basis(chunk)) for chunk in chunks()], -1)
         return values.unflatten(-1, (len(times), *shape)).to(self.ends)
+
+
+@kernel
+def _sampled(_: Vector, indices: Field, table: Field, ndim: int) -> Vector:
+    return [sample(table, j, [indices(k) for k in range(ndim)]) for j in range(ndim)]
 
 
 def _displacement(velocity: Callable[[Tensor, float], Tensor], start: Tensor, t: float) -> Tensor:

@@ -1,0 +1,48 @@
+"""Reading a field between its nodes."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from geonet.arrays.banded import Banded
+from geonet.arrays.formulas import Field, Patch, Value, Vector, clip
+
+
+def enclosing(field: Field, position: Vector) -> tuple[Patch, Vector]:
+    """Return the patch around an index ``position``, and the weights of its far nodes."""
+    patch = field.patch(position)
+    return patch, [clip(fraction, 0.0, 1.0) for fraction in patch.fractions]
+
+
+def linear(patch: Patch, weights: Vector, channel: int, slopes: bool = False) -> Sequence[Value]:
+    """Return the multilinear interpolant and, if asked, its slope per node along each axis."""
+    pairs = [
+        patch.pair(channel, (*offset, 0)) for offset in product((0, 1), repeat=len(weights) - 1)
+    ]
+    jets = [[value] for pair in pairs for value in pair]
+    for weight in reversed(weights):
+        merged = []
+        for low, high in zip(jets[::2], jets[1::2], strict=True):
+            rises = [b - a for a, b in zip(low, high, strict=True)]
+            value, *rest = (a + weight * rise for a, rise in zip(low, rises, strict=True))
+            merged.append([value, rises[0], *rest] if slopes else [value])
+        jets = merged
+    return jets[0]
+
+
+def sample(field: Field, channel: int, position: Vector) -> Value:
+    """Return the multilinear interpolant at an index ``position``, constant past the edges."""
+    return linear(*enclosing(field, position), channel)[0]
+
+
+def mirrored(size: int, cells: np.ndarray, weights: np.ndarray, dtype: type) -> Banded:
+    """Return the matrix whose row i puts ``weights[i]`` on ``cells[i]``, mirrored at the walls."""
+    folded = cells % (2 * size)
+    return Banded.of(np.minimum(folded, 2 * size - 1 - folded), weights, dtype)
+
+
+def four_nearest(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the four cells around each position, and their distances from it."""
+    cells = np.floor(positions).astype(int)[:, None] + np.arange(-1, 3)
+    return cells, np.abs(positions[:, None] - cells)

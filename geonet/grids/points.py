@@ -1,0 +1,74 @@
+"""Carrying points with velocities that are known at the cell centres, where there is mass."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from geonet.arrays.formulas import (
+    Field,
+    Numbers,
+    Value,
+    Vector,
+    clip,
+    dot,
+    maximum,
+    minimum,
+    single,
+    where,
+)
+from geonet.arrays.kernels import kernel
+from geonet.arrays.kinds import Array
+from geonet.grids.differences import along
+
+EMPTY = 1e-6
+"""A cell with less than this share of the mean density has no velocity of its own."""
+
+Mover = Callable[[Array], Array]
+"""From points ``(batch, ndim, count)`` in float64 to where they go."""
+
+
+def straight_mover(velocity: Array, density: Array, t: float, origins: np.ndarray) -> Mover:
+    """Return what moves points for a time ``t`` along straight lines.
+
+    ``velocity`` and ``density`` (of mean 1) are ``(batch, channels, *shape)`` in float32, and their
+    first cell lies at ``origins``, ``(batch, ndim)``. Within a cell the velocity is linear, with
+    slopes that ignore empty neighbours and jumps. So an edge keeps up with its shape, and the two
+    sides of a tear part cleanly.
+    """
+    table = _with_slopes((len(velocity), *velocity.shape[2:]), velocity, density)
+    numbers = np.hstack([origins, np.full((len(origins), 1), float(t))])
+    return lambda points: _move(
+        (len(points), points.shape[2]), points, table, numbers, points.shape[1]
+    )
+
+
+def _limited(first: Value, second: Value) -> Value:
+    """Return the mean of two slopes, held to twice the smaller; zero if their signs differ."""
+    low, high = minimum(first, second), maximum(first, second)
+    return clip(0.5 * (first + second), minimum(2 * high, 0.0), maximum(2 * low, 0.0))
+
+
+@kernel
+def _with_slopes(cell: Vector, velocity: Field, density: Field) -> Vector:
+    ndim, channels = len(cell), []
+    for j in range(ndim):
+        channels.append(velocity(j))
+        for k in range(ndim):
+            up, down = along(ndim, k), along(ndim, k, -1)
+            has_up = (density(0, up) > EMPTY) & (cell[k] < density.sizes[k] - 1)
+            has_down = (density(0, down) > EMPTY) & (cell[k] > 0)
+            rise = where(has_up, velocity(j, up) - velocity(j), 0.0)
+            fall = where(has_down, velocity(j) - velocity(j, down), 0.0)
+            channels.append(where(has_up & has_down, _limited(rise, fall), rise + fall))
+    return channels
+
+
+@kernel
+def _move(_: Vector, points: Field, table: Field, numbers: Numbers, ndim: int) -> Vector:
+    own = table.patch([single(points(k) - numbers[k] + 0.5) for k in range(ndim)], 0, 0)
+    offsets, here = [clip(x - 0.5, -0.5, 0.5) for x in own.fractions], (0,) * ndim
+    moved = []
+    for j in range(ndim):
+        value, *slopes = (own.read(j * (ndim + 1) + k, here) for k in range(ndim + 1))
+        moved.append(points(j) + numbers[ndim] * (value + dot(slopes, offsets)))
+    return moved

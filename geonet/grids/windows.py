@@ -1,0 +1,78 @@
+"""Tables of the mass in a cell-sized window, wherever it is centred."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from geonet.arrays.caches import cached
+from geonet.arrays.formulas import Field, Value, Vector, clip, dot, maximum, minimum, total
+from geonet.arrays.kinds import Array
+from geonet.grids.differences import along
+from geonet.grids.interpolation import enclosing, linear, sample
+from geonet.grids.matrices import Matrix
+from geonet.grids.reconstruction import Intervals
+
+QUARTER_CELL_NODES = 2**17
+"""Windows are tabulated at quarter cells while a table stays within this size, else at halves."""
+MOST_STRETCH = 2
+"""A window is corrected for at most this many times its own width."""
+MOST_CORRECTION = 1 / 3
+"""At a sharp edge the correction fails, and must not put mass in an empty window."""
+
+
+def tabulate(densities: Array, fineness: int = 1) -> Array:
+    """Return the table of ``(batch, inputs, *shape)``, for windows ``1 / fineness`` cells wide.
+
+    Its nodes run from wall to wall. The densities and the table are of float32.
+    """
+    shape = densities.shape[2:]
+    steps = 4 if math.prod(shape) * 4 ** len(shape) <= QUARTER_CELL_NODES else 2
+    for axis in range(-1, -len(shape) - 1, -1):
+        densities = _windows(shape[axis], steps, fineness).along(densities, axis)
+    return densities
+
+
+@cached
+def _windows(size: int, steps: int, fineness: int) -> Intervals:
+    centres = np.arange(size * steps + 1) / steps - 0.5
+    return Intervals.between(size, centres - 0.5 / fineness, centres + 0.5 / fineness, np.float32)
+
+
+def nodes_per_cell(table: Field, size: Value) -> Value:
+    """Return the fineness of a wall-to-wall ``table`` on a grid whose first axis has ``size``."""
+    return (table.sizes[0] - 1) / size
+
+
+def node_position(position: Vector, steps: Value) -> Vector:
+    """Return a position in cells as an index into a table that runs from wall to wall."""
+    return [(x + 0.5) * steps for x in position]
+
+
+def read(table: Field, channel: int, position: Vector, steps: Value) -> Value:
+    """Return the mass of the window centred at ``position``."""
+    return sample(table, channel, node_position(position, steps))
+
+
+def read_stretched(
+    table: Field, channel: int, position: Vector, steps: Value, edges: Matrix, width: Any
+) -> Value:
+    """Return the mean of the table's density over a parallelogram whose columns are ``edges``.
+
+    The second derivative corrects for the parallelogram's extent beside the window's own
+    ``width``, and for the blur of linear interpolation.
+    """
+    ndim, nodes = len(position), node_position(position, steps)
+    patch, weights = enclosing(table, nodes)
+    mass = maximum(linear(patch, weights, channel)[0], 0.0)
+    nearest = table.patch([x + 0.5 for x in nodes], 1, 1)
+    before, middle = nearest.pair(channel, along(ndim, ndim - 1, -1))
+    changes = []
+    for k, weight in enumerate(weights):
+        below = before if k == ndim - 1 else nearest.read(channel, along(ndim, k, -1))
+        bend = below + nearest.read(channel, along(ndim, k)) - 2 * middle
+        extent = minimum(dot(edges[k], edges[k]), (MOST_STRETCH * MOST_STRETCH) * width * width)
+        spread = (extent - width * width) * (steps * steps * (1 / 24))
+        changes.append(bend * (spread - 0.5 * weight * (1 - weight)))
+    limit = mass * MOST_CORRECTION
+    return mass + clip(total(changes), -limit, limit)

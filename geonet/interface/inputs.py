@@ -1,0 +1,225 @@
+"""Checking what callers pass, and turning it into masses on a grid."""
+
+import math
+import operator
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from geonet.arrays.kinds import Array, to_host, without_negatives
+from geonet.grid import Grid
+from geonet.memory import require_solve_memory
+
+if TYPE_CHECKING:
+    from geonet.interface.tensors import Tensors
+
+ROUND_OFF = 16
+"""Negative cells within this many roundings of the largest one are taken to be zero."""
+SAFE_TOTALS = (1e-100, 1e100)
+"""Masses whose total lies outside this range are rescaled and added up again."""
+CHANNELS = (3, 4)
+"""The lengths of a colour axis."""
+COORDINATES, LEAST_POINTS = (2, 3), 16
+"""An array of at least so many rows, with so many columns, looks like a list of points."""
+
+
+def _is_tensor(value: Any) -> bool:
+    """A caller who has a tensor has imported torch already."""
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def as_array(values: Any, name: str) -> Array:
+    """Return an array of real numbers, without copying one that is given."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return values
+    listed = isinstance(values, list | tuple) and values and all(map(_is_tensor, values))
+    if listed or _is_tensor(values):
+        from geonet.interface.tensors import checked_tensor
+
+        return checked_tensor(values, name)
+    if isinstance(values, np.ndarray) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked cells; say what they hold, as in .filled(0).")
+    try:
+        array = np.asarray(values)
+    except (ValueError, RuntimeError) as error:
+        raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} holds {array.dtype.name} values; it must hold real numbers.")
+    return array
+
+
+def tensors_of(arrays: tuple[Array, Array], device: Any) -> "Tensors | None":
+    """Return how torch is involved in a call, if it is."""
+    if not any(map(_is_tensor, arrays)) and (device is None or device == "cpu"):
+        return None
+    from geonet.interface.tensors import Tensors
+
+    return Tensors.of(arrays, device)
+
+
+def grid_of(source: Array, target: Array, spacing: Any, batched: bool) -> Grid:
+    """Return the inputs' grid, refusing from their shapes alone what cannot be solved."""
+    if tuple(source.shape) != tuple(target.shape):
+        raise ValueError(
+            f"source has shape {tuple(source.shape)} and target has shape {tuple(target.shape)}; "
+            "they must share one grid. Pad or resample one of them first."
+        )
+    shape = tuple(source.shape[batched:])
+    if not 1 <= len(shape) <= 3:
+        advice = "The first axis counts the pairs." if batched else "For a batch, use geodesics."
+        raise ValueError(
+            f"The inputs have shape {tuple(source.shape)}, which gives {len(shape)} axes of "
+            f"space; a density has one, two or three. {advice}"
+        )
+    if 0 in source.shape:
+        raise ValueError(f"The inputs are empty: their shape is {tuple(source.shape)}.")
+    widths = (1.0,) if spacing is None else _numbers(spacing, "spacing")
+    if len(widths) not in (1, len(shape)) or not all(0 < h < math.inf for h in widths):
+        raise ValueError(
+            f"spacing is {spacing!r}; give one positive number, or one for each of the "
+            f"{len(shape)} axes."
+        )
+    if len(widths) < len(shape):
+        _refuse_other_data(shape)
+    require_solve_memory(len(source) if batched else 1, shape)
+    return Grid(shape, widths * (len(shape) // len(widths)))
+
+
+def _refuse_other_data(shape: tuple[int, ...]) -> None:
+    """Refuse shapes that are far more often something else than a density on a grid."""
+    if len(shape) == 3 and (
+        shape[2] in CHANNELS or (shape[0] in CHANNELS and min(shape[1:]) > shape[0])
+    ):
+        raise ValueError(
+            f"The inputs have shape {shape}, which looks like a colour image, and mass must not "
+            "move along a colour axis. Convert them to grey first or, if they are volumes, say so "
+            "with spacing=(1, 1, 1)."
+        )
+    if len(shape) == 2 and min(shape) in COORDINATES and max(shape) >= LEAST_POINTS:
+        raise ValueError(
+            f"The inputs have shape {shape}, which looks like a list of points, but an array holds "
+            "the mass in each cell of a grid. Bin both with numpy.histogramdd over one range first "
+            "or, if they are thin pictures, say so with spacing=(1, 1)."
+        )
+
+
+def normalised(
+    source: Array, target: Array, batched: bool, tensors: "Tensors | None"
+) -> tuple[Array, Array]:
+    """Return ``(batch, 2, cells)`` in float64 with mass 1 at each end, and what each was divided by."""
+    count = len(source) if batched else 1
+    if tensors is None or tensors.compiled:
+        masses = np.empty((count, 2, *source.shape[batched:]))
+        masses[:, 0], masses[:, 1] = to_host(source), to_host(target)
+        masses = masses.reshape(count, 2, -1)
+    else:
+        masses = tensors.stacked(source, target, count)
+    totals, scales = masses.sum(2), 1.0
+    sums = to_host(totals).ravel().tolist()
+    if not (masses.min() >= 0 and SAFE_TOTALS[0] < min(sums) and sum(sums) < SAFE_TOTALS[1]):
+        scales = np.empty((count, 2))
+        for index, end in np.ndindex(count, 2):
+            name = ("source", "target")[end] + (f" {index}" if batched else "")
+            scales[index, end] = _make_density(masses[index, end], (source, target)[end], name)
+        totals = masses.sum(2)
+    masses /= totals[:, :, None]
+    return masses, to_host(totals) * scales
+
+
+def _make_density(cells: Array, given: Array, name: str) -> float:
+    """Refuse ``cells``, or clear their round-off and divide them by their peak, which is returned."""
+    values = to_host(cells)
+    if count := np.count_nonzero(np.isnan(values)):
+        raise ValueError(f"{name} has {count} NaN cells. Replace them, with 0 if they are empty.")
+    if count := np.count_nonzero(np.isinf(values)):
+        raise ValueError(f"{name} has {count} infinite cells. Replace them with finite masses.")
+    precision = np.float32 if "float" in str(given.dtype) and given.itemsize < 8 else np.float64
+    peak = float(values.max())
+    if count := np.count_nonzero(
+        values < -ROUND_OFF * float(np.finfo(precision).eps) * max(peak, 0)
+    ):
+        raise ValueError(
+            f"{name} has {count} negative cells (lowest {values.min():.3g}); a density "
+            "cannot be negative. Clip or shift it first."
+        )
+    if peak == 0:
+        raise ValueError(f"{name} has zero mass: every cell is 0, so there is nothing to move.")
+    without_negatives(cells)
+    cells /= peak
+    return peak
+
+
+def _numbers(values: Any, name: str) -> tuple[float, ...]:
+    if type(values) is float:
+        return (values,)
+    if type(values) in (list, tuple) and set(map(type, values)) <= {float, int}:
+        return tuple(map(float, values))
+    array = as_array(values, name)
+    if array.ndim > 1:
+        raise ValueError(f"{name} must be a number or a flat sequence of numbers.")
+    return tuple(map(float, array.reshape(-1).tolist()))
+
+
+def checked_times(times: Any) -> tuple[float, ...]:
+    values = _numbers(times, "t")
+    if not values:
+        raise ValueError("times is empty; give at least one t in [0, 1].")
+    for t in values:
+        if not 0 <= t <= 1:
+            raise ValueError(f"t = {t:g} is outside [0, 1], where the geodesic is defined.")
+    return values
+
+
+def checked_time(t: Any) -> float:
+    values = checked_times(t)
+    if len(values) != 1:
+        raise ValueError(f"t must be one number in [0, 1], not {len(values)} numbers.")
+    return values[0]
+
+
+def checked_tolerance(tol: Any) -> float | None:
+    if tol is None:
+        return None
+    values = _numbers(tol, "tol")
+    if len(values) != 1 or not values[0] > 0:
+        raise ValueError(f"tol is {tol!r}; it must be a positive L1 fraction, such as 0.01.")
+    return values[0]
+
+
+def checked_shape(shape: Any, ndim: int) -> tuple[int, ...]:
+    try:
+        sizes = tuple(map(operator.index, shape if np.ndim(shape) else [shape]))
+    except TypeError:
+        sizes = ()
+    if len(sizes) != ndim or min(sizes) < 1:
+        raise ValueError(f"shape is {shape!r}; it must be {ndim} positive whole numbers.")
+    return sizes
+
+
+def checked_points(
+    points: Array, grid: Grid, batch: int, batched: bool
+) -> tuple[Array, tuple[int, ...]]:
+    """Return the points as ``(batch or 1, count, ndim)``, and the shape of each pair's share."""
+    own = batched and points.ndim > 2
+    flat_line = grid.ndim == 1 and points.ndim <= 1
+    if not (flat_line or points.shape[-1:] == (grid.ndim,)) or (own and len(points) != batch):
+        wanted = f"({batch}, count, {grid.ndim}) or " if batched else ""
+        raise ValueError(
+            f"points has shape {tuple(points.shape)}; it must be {wanted}(count, {grid.ndim})."
+        )
+    shape = tuple(points.shape[own:])
+    places = points.reshape(batch if own else 1, math.prod(shape) // grid.ndim, grid.ndim)
+    return places, shape
+
+
+def require_inside(points: Array, grid: Grid) -> None:
+    """Refuse ``(batch, ndim, count)`` unless every point lies in the box."""
+    for k, (n, h) in enumerate(zip(grid.shape, grid.spacing, strict=True)):
+        low, high = float(points[:, k].min()), float(points[:, k].max())
+        if not (low >= -0.5001 * h and high <= (n - 0.4999) * h):
+            raise ValueError(
+                f"A point lies at {high if low >= -0.5001 * h else low:g} on axis {k}, but points "
+                f"must be finite and inside the box, from {-h / 2:g} to {(n - 0.5) * h:g}. They "
+                "follow the array's axis order, in units of spacing."
+            )

@@ -1,0 +1,72 @@
+"""The difference between the caller's arrays and the problem that the routes see."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from geonet.arrays.kinds import Array, empty, zeros
+from geonet.arrays.threads import spread
+from geonet.grid import Grid
+
+if TYPE_CHECKING:
+    from geonet.interface.tensors import Tensors
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Routes see the ``inner`` grid: the ``axes`` along which mass can move, in cells at most 1 wide."""
+
+    grid: Grid
+    axes: tuple[int, ...]
+    inner: Grid
+    unit: float
+    """The inner grid's length of 1, in the caller's units."""
+    batched: bool
+    tensors: "Tensors | None"
+
+    @classmethod
+    def of(
+        cls, grid: Grid, axes: tuple[int, ...], batched: bool, tensors: "Tensors | None"
+    ) -> "Layout":
+        unit = max([grid.spacing[k] for k in axes])
+        shape, spacing = zip(*[(grid.shape[k], grid.spacing[k] / unit) for k in axes], strict=True)
+        return cls(grid, axes, Grid(shape, spacing), unit, batched, tensors)
+
+    def reduced(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple([shape[k] for k in self.axes])
+
+    def widened(self, values: Array, shape: tuple[int, ...]) -> Array:
+        """Return ``values``, ``(batch, channels, *reduced(shape))``, repeated on other axes."""
+        sizes = [n if k in self.axes else 1 for k, n in enumerate(shape)]
+        result = empty(values, (*values.shape[:2], *shape))
+        result[:] = values.reshape(*values.shape[:2], *sizes)
+        return result
+
+    def vectors(self, cells: Array) -> Array:
+        """Return a field of vectors in the inner grid's cells as the caller's; it is used up."""
+        grid = self.grid
+        for k, axis in enumerate(self.axes):
+            if grid.spacing[axis] != 1:
+                cells[:, k] *= grid.spacing[axis]
+        if len(self.axes) == len(grid.shape):
+            return cells
+        result = zeros(cells, (len(cells), grid.ndim, *grid.shape))
+        result[:, list(self.axes)] = self.widened(cells, grid.shape)
+        return result
+
+    def handed_back(self, values: Array) -> Array:
+        """Return a batch of new results in the caller's kind of array."""
+        values = values if self.batched else values[0]
+        return values if self.tensors is None else self.tensors.handed_back(values)
+
+
+def each(function: Callable[[T], R], jobs: Sequence[T], masses: Array) -> list[R]:
+    """Apply ``function`` on every core, unless the ``masses`` are on a device with its own queue."""
+    if len(jobs) > 1 and type(masses) is np.ndarray:
+        return spread(function, jobs)
+    return [function(job) for job in jobs]

@@ -1,0 +1,172 @@
+"""The result of `geodesic` and `geodesics`."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from geonet.arrays.kinds import Array, as_double, empty, moved_beside, to_host
+from geonet.grids.conjugate import completed
+from geonet.interface import inputs
+from geonet.interface.layout import Layout, each
+from geonet.memory import require_frames_memory
+from geonet.routes.flow import Attempt, Flow
+
+POINTS_AT_ONCE = 2**15
+"""On a CPU, points are moved in chunks that stay in cache."""
+
+
+class Geodesic:
+    """The shortest path between two densities. In a batch, every member gains a first axis.
+
+    Points and vectors follow the array's axis order, with cell ``i`` centred at ``i * spacing``.
+    """
+
+    def __init__(
+        self, attempts: list[Attempt], layout: Layout, masses: Array, totals: np.ndarray
+    ) -> None:
+        self._attempts, self._layout, self._masses, self._totals = attempts, layout, masses, totals
+
+    def __repr__(self) -> str:
+        pairs = (
+            f", pairs={len(self._masses)}" if self._layout.batched else f", route={self.route!r}"
+        )
+        return f"Geodesic(shape={self._layout.grid.shape}{pairs})"
+
+    @np.errstate(all="ignore")
+    def _gather(self, member: Callable[[Flow], Array]) -> Array:
+        """Return ``member`` of every pair's flow, in float64 and beside the masses."""
+        masses, (first, *others) = self._masses, self._attempts
+        part = as_double(moved_beside(masses, member(first.flow)))
+        if not others:
+            return part
+        result = empty(masses, (len(masses), *part.shape[1:]))
+        result[first.pairs] = part
+
+        def fill(attempt: Attempt) -> None:
+            result[attempt.pairs] = as_double(moved_beside(masses, member(attempt.flow)))
+
+        each(fill, others, masses)
+        return result
+
+    def _listed(self, values: Callable[[Attempt], list[Any]]) -> list[Any]:
+        found = {k: x for a in self._attempts for k, x in zip(a.pairs, values(a), strict=True)}
+        return [found[k] for k in range(len(found))]
+
+    def _per_pair(self, values: Array) -> Any:
+        result = self._layout.handed_back(values)
+        return float(result) if isinstance(result, np.floating) else result
+
+    def frames(self, times: Any, shape: Any = None) -> Array:
+        """Return cell masses ``(len(times), *shape)``, each frame >= 0 with mass 1.
+
+        ``shape`` cuts the same box into another grid. A single time gives a single frame.
+        """
+        layout, checked = self._layout, inputs.checked_times(times)
+        shape = (
+            layout.grid.shape if shape is None else inputs.checked_shape(shape, layout.grid.ndim)
+        )
+        require_frames_memory(len(checked) * len(self._masses), shape)
+        reduced = layout.reduced(shape)
+        frames = self._gather(lambda flow: flow.frames(checked, reduced))
+        if reduced != shape:
+            frames = layout.widened(frames * (math.prod(reduced) / math.prod(shape)), shape)
+        return layout.handed_back(frames if len(checked) > 1 or np.ndim(times) else frames[:, 0])
+
+    @property
+    def distance(self) -> Any:
+        """W2, in units of the spacing. For tensors it is differentiable in both inputs."""
+        distance, tensors = self._gather(lambda flow: flow.distance()), self._layout.tensors
+        if tensors is None or not tensors.differentiable:
+            return self._per_pair(distance * self._layout.unit)
+        shown = self._per_pair(distance * self._layout.unit)
+        return tensors.differentiated(shown, lambda: self._gradient(to_host(distance)))
+
+    @np.errstate(all="ignore")
+    def _gradient(self, distance: np.ndarray) -> np.ndarray:
+        """Return the derivative of W2 in the inputs as they were given, ``(batch, 2, cells)``.
+
+        By the envelope theorem the potentials are the gradient of W2^2 / 2 in the masses.
+        """
+        masses, potentials = (
+            to_host(self._masses),
+            to_host(self._gather(lambda flow: flow.potentials())),
+        )
+        flat = (len(masses), 2, -1)
+        gradient = completed(potentials, masses, self._layout.inner.spacing).reshape(flat)
+        gradient -= (gradient * masses.reshape(flat)).sum(2, keepdims=True)
+        scales = np.where(distance > 0, self._layout.unit / distance, 0)[:, None] / self._totals
+        return gradient * scales[:, :, None]
+
+    @property
+    def residual(self) -> Any:
+        """The self-check, as an L1 fraction; 0 if exact."""
+        return self._per_pair(self._gather(lambda flow: flow.residual()))
+
+    @property
+    def steps(self) -> Any:
+        """The number of classical steps taken."""
+        steps = self._listed(lambda attempt: attempt.steps)
+        return np.array(steps) if self._layout.batched else steps[0]
+
+    @property
+    def route(self) -> Any:
+        """How the answer was found: still, quantile, steps, network, entropic or operator."""
+        routes = self._listed(lambda attempt: [attempt.route] * len(attempt.pairs))
+        return routes if self._layout.batched else routes[0]
+
+    def velocity(self, t: float) -> Array:
+        """Return the velocity at the cell centres at time ``t``, ``(ndim, *shape)``."""
+        layout, time = self._layout, inputs.checked_time(t)
+        return layout.handed_back(layout.vectors(self._gather(lambda flow: flow.velocity(time))))
+
+    @np.errstate(all="ignore")
+    def transport(self, points: Any, t: float = 1.0) -> Array:
+        """Return where the source ``points``, ``(..., ndim)``, are at time ``t``.
+
+        In a batch they are ``(count, ndim)`` for all pairs or ``(batch, count, ndim)``. On a line
+        a flat array of positions will do.
+        """
+        layout, time, masses = self._layout, inputs.checked_time(t), self._masses
+        grid, given = layout.grid, moved_beside(masses, inputs.as_array(points, "points"))
+        places, shape = inputs.checked_points(given, grid, len(masses), layout.batched)
+        count, moved = places.shape[1], empty(masses, (len(masses), *places.shape[1:]))
+        size = POINTS_AT_ONCE if type(masses) is np.ndarray else max(count, 1)
+
+        def move_pairs(attempt: Attempt) -> None:
+            pairs, mover = attempt.pairs, attempt.flow.mover(time, count)
+
+            def move_chunk(first: int) -> None:
+                part = slice(first, first + size)
+                chunk = empty(masses, (len(pairs), grid.ndim, min(size, count - first)))
+                chunk[:] = places[pairs if len(places) > 1 else slice(None), part].swapaxes(1, 2)
+                inputs.require_inside(chunk, grid)
+                cells = empty(masses, (len(pairs), len(layout.axes), chunk.shape[2]))
+                for k, axis in enumerate(layout.axes):
+                    cells[:, k] = chunk[:, axis] * (1 / grid.spacing[axis])
+                cells = moved_beside(masses, mover(cells))
+                for k, axis in enumerate(layout.axes):
+                    chunk[:, axis] = (
+                        cells[:, k].clip(-0.5, grid.shape[axis] - 0.5) * grid.spacing[axis]
+                    )
+                for axis in range(grid.ndim):
+                    moved[pairs if len(pairs) < len(masses) else slice(None), part, axis] = chunk[
+                        :, axis
+                    ]
+
+            each(move_chunk, range(0, count, size), masses)
+
+        each(move_pairs, self._attempts, masses)
+        return layout.handed_back(moved.reshape(len(moved), *shape))
+
+
+class ConvergenceError(RuntimeError):
+    """No route met the tolerance. ``path`` is the best result, and ``residual`` its self-check."""
+
+    def __init__(self, message: str, path: Geodesic) -> None:
+        super().__init__(message, path)
+        self.path, self.residual = path, path.residual
+
+    def __str__(self) -> str:
+        return str(self.args[0])

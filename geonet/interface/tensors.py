@@ -1,0 +1,102 @@
+"""Tensors in and out. Only a caller who brings a tensor or names a device comes here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from geonet.arrays.kinds import Array, to_host
+
+COMPILED_ON = ("cpu",)
+"""The kinds of device whose tensors are handed to the compiled loops."""
+
+
+def checked_tensor(values: Any, name: str) -> Tensor:
+    """Return a tensor, or a list of them stacked."""
+    if not isinstance(values, Tensor):
+        if len({x.shape for x in values}) > 1:
+            raise ValueError(f"{name} holds tensors of different shapes; they must share one.")
+        values = torch.stack(list(values))
+    if values.layout != torch.strided:
+        raise ValueError(f"{name} is a sparse tensor; call .to_dense() on it first.")
+    if values.is_complex():
+        raise ValueError(f"{name} is complex; take its modulus or its real part first.")
+    return values
+
+
+def checked_device(device: Any) -> torch.device:
+    try:
+        chosen = torch.device(device)
+        torch.ones(1, dtype=torch.float64, device=chosen).item()
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        cause = str(error).splitlines()[0][:200]
+        raise ValueError(f"The device {device!r} cannot be used ({cause}). Try cpu.") from None
+    return chosen
+
+
+@dataclass(frozen=True)
+class Tensors:
+    """Where a call computes, and where its results go."""
+
+    device: torch.device
+    home: tuple[torch.device, torch.dtype] | None
+    """The results' device and type; None for NumPy."""
+    links: tuple[Tensor | None, ...]
+    """Each input that wants a gradient, as its graph stood at the call."""
+    compiled: bool
+    """Whether the masses go to the compiled loops as NumPy's arrays."""
+
+    @classmethod
+    def of(cls, arrays: tuple[Array, Array], device: Any) -> "Tensors":
+        tensors, home = [array for array in arrays if isinstance(array, Tensor)], None
+        if tensors:  # Half precision cannot hold small masses.
+            double = any(tensor.dtype == torch.float64 for tensor in tensors)
+            home = tensors[0].device, torch.float64 if double else torch.float32
+        wanted = torch.is_grad_enabled()
+        links = [
+            x.clone() if wanted and getattr(x, "requires_grad", False) else None for x in arrays
+        ]
+        where = tensors[0].device if device is None else checked_device(device)
+        return cls(where, home, tuple(links), where.type in COMPILED_ON)
+
+    @property
+    def differentiable(self) -> bool:
+        return torch.is_grad_enabled() and any(link is not None for link in self.links)
+
+    def stacked(self, source: Array, target: Array, count: int) -> Tensor:
+        """Return a float64 copy of both on the device, ``(count, 2, cells)``."""
+        ends = [
+            x.detach()
+            if isinstance(x, Tensor)
+            else torch.from_numpy(np.array(x, np.float64, order="C"))
+            for x in (source, target)
+        ]
+        return torch.stack([x.to(self.device, torch.float64).reshape(count, -1) for x in ends], 1)
+
+    def handed_back(self, values: Array) -> Array:
+        if self.home is None:
+            return to_host(values)[()] if isinstance(values, Tensor) else values
+        return torch.as_tensor(values, device=self.home[0], dtype=self.home[1])
+
+    def differentiated(self, distance: Tensor, gradient: Callable[[], np.ndarray]) -> Tensor:
+        """Return ``distance`` with a graph. ``gradient`` gives ``(batch, 2, cells)`` when needed."""
+        return _Distance.apply(lambda: distance, gradient, *self.links)
+
+
+class _Distance(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, distance: Any, gradient: Any, *links: Tensor | None) -> Tensor:
+        context.gradient = gradient
+        context.kinds = [None if x is None else (x.shape, x.device, x.dtype) for x in links]
+        return distance()
+
+    @staticmethod
+    def backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
+        gradient, results = torch.from_numpy(context.gradient()), list[Tensor | None]()
+        gradient = gradient.to(weights.device) * weights.reshape(-1, 1, 1)
+        for end, kind in enumerate(context.kinds):
+            results.append(kind and gradient[:, end].reshape(kind[0]).to(*kind[1:]))
+        return None, None, *results

@@ -1,0 +1,82 @@
+"""The Lagrangian GeONet as a torch module, for training."""
+
+import torch
+from torch import Tensor, nn
+
+from geonet.grid import Grid
+from geonet.grids.poisson import solve_poisson
+from geonet.networks.lagrangian.network import LagrangianConfig, LagrangianNetwork, first_potential
+from geonet.networks.lagrangian.stages import weight_shapes
+from geonet.networks.operator import Operator
+from geonet.networks.recipe import Recipe
+from geonet.routes.midpoint.cropping import Crop
+from geonet.routes.midpoint.ends import Ends, densities_of
+from geonet.routes.midpoint.flow import MidpointFlow
+
+__all__ = ["LagrangianConfig", "LagrangianGeONet", "recipe"]
+
+SINGLE_PRECISION_SIDE = 128
+"""Second differences of a float32 potential err by about 1e-8 x (cells along the box)^2."""
+
+
+def _new_stage(width: int) -> nn.ParameterDict:
+    """Return weights with which a stage is close to a damped classical step."""
+    shapes = weight_shapes(width)
+    weights = {
+        "filters": torch.eye(1, shapes["filters"][1]).repeat(2, 1),
+        "local": 0.4 * torch.randn(shapes["local"]),
+        "context": 0.4 * torch.randn(shapes["context"]),
+        "bias": 0.5 * torch.randn(shapes["bias"]),
+        "gates": torch.zeros(shapes["gates"]),
+        "gate_bias": torch.tensor([[-1.2], [-1.2], [-2.5]]),
+    }
+    return nn.ParameterDict(list(weights.items()))
+
+
+class LagrangianGeONet(Operator):
+    def __init__(self, config: LagrangianConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.stages = nn.ModuleList(_new_stage(config.width) for _ in range(config.stages))
+
+    def network(self) -> LagrangianNetwork:
+        """Return the network on the present weights, through which gradients reach them."""
+        return LagrangianNetwork(self.config, dict(self.named_parameters()))
+
+    @torch.no_grad()
+    def flow(self, ends: Tensor, grid: Grid) -> MidpointFlow:
+        """Return the geodesics of each pair's best stage, on the whole grid."""
+        given = Ends(densities_of(ends)[0], grid)
+        found = self.network().start(given, [0.0] * len(ends))
+        return MidpointFlow(ends, Crop.of_whole(grid, len(ends)), given, found.potential)
+
+    def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:
+        """Return the log of the residual's L1 norm plus 15 times its H^-1 norm on the unit box.
+
+        The logarithm gives easy and hard pairs an equal say. Folds are part of the residual.
+        """
+        given, side, terms = Ends(densities_of(ends)[0], grid), max(grid.lengths), []
+        first = first_potential(given)
+        if side <= SINGLE_PRECISION_SIDE * min(grid.spacing):
+            first = first.float()
+        for potential, pulled in self.network().unroll(given, first):
+            if potential.requires_grad:
+                potential.register_hook(_limit_outliers)
+            residual = pulled.residual
+            energy = (solve_poisson(residual, grid) * residual).flatten(1).mean(1)
+            size = pulled.misfit_sums[:, 0] + 15 / side * (energy.relu() + 1e-14 * side**2).sqrt()
+            terms.append((size / 1e-3).log1p().mean())
+        return {"last_stage": 0.3 * terms[-1], "all_stages": torch.stack(terms[1:]).mean()}
+
+
+def _limit_outliers(gradient: Tensor) -> Tensor:
+    """Hold each pair's gradient to three times the median, so no hard pair drowns the rest."""
+    norms = gradient.flatten(1).norm(dim=1)
+    scale = (3 * norms.median() / (norms + 1e-30)).clamp_max(1)
+    return gradient * scale.view(-1, *(1,) * (gradient.ndim - 1))
+
+
+def recipe(kind: str, ndim: int, data: str) -> Recipe:
+    # In 1-D the stages start from u = 0, far from the answer, and a higher rate diverges.
+    stages, batch, rate = {1: (8, 64, 1e-3), 2: (8, 16, 6e-3), 3: (6, 6, 6e-3)}[ndim]
+    return Recipe(LagrangianConfig(ndim, stages), batch=batch, learning_rate=rate)

@@ -1,0 +1,81 @@
+"""The stack of stages, on arrays of either kind. It needs no torch."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from geonet.arrays.kinds import Array, as_double, as_single, zeros
+from geonet.grid import Grid
+from geonet.grids.levels import coarsened, prolong
+from geonet.networks.lagrangian.stages import Memory, Stage, weight_shapes
+from geonet.routes.flow import Attempt
+from geonet.routes.midpoint.ends import Ends, PullBack
+from geonet.routes.midpoint.flow import MidpointFlow
+from geonet.routes.midpoint.route import Standard, cropped_problems
+from geonet.routes.midpoint.start import marginal_potential
+from geonet.routes.midpoint.steps import Best, Progress
+
+LARGEST_GRID = 2**16
+"""Larger inputs reach the network pooled to this many cells; frames still use every cell."""
+
+
+@dataclass(frozen=True)
+class LagrangianConfig:
+    ndim: int
+    stages: int = 8
+    width: int = 16
+
+
+class LagrangianNetwork:
+    """``weights`` are named as in a checkpoint. NumPy's serve inputs of either kind."""
+
+    def __init__(self, config: LagrangianConfig, weights: Mapping[str, Any]) -> None:
+        shapes = weight_shapes(config.width)
+        if len(weights) != config.stages * len(shapes):
+            raise ValueError(f"it has {len(weights)} arrays for {config.stages} stages")
+        self.config, self.stages = config, []
+        for index in range(config.stages):
+            own = {name: as_single(weights[f"stages.{index}.{name}"]) for name in shapes}
+            if {name: tuple(array.shape) for name, array in own.items()} != shapes:
+                raise ValueError(f"stage {index} is not of width {config.width}")
+            self.stages.append(Stage(own))
+
+    def unroll(self, ends: Ends, potential: Array) -> Iterator[tuple[Array, PullBack]]:
+        """Yield the first ``potential`` and then each stage's, each with its pull-back."""
+        pulled = ends.pull_back(potential)
+        yield potential, pulled
+        memory = Memory.blank(pulled.residual, len(ends.grid.shape))
+        for stage in self.stages:
+            change, memory = stage.change(ends, pulled, memory)
+            potential = potential + change
+            pulled = ends.pull_back(potential)
+            yield potential, pulled
+
+    def start(self, ends: Ends, goals: list[float]) -> Progress:
+        """Return each pair's potential from the first stage that meets its goal for the misfit.
+
+        A pair that never does gets its best one.
+        """
+        best, short = Best(goals), list(range(len(goals)))
+        for potential, pulled in self.unroll(ends, first_potential(ends)):
+            best.offer(potential, pulled, short)
+            if not (short := best.short()):
+                break
+        return best.progress([0] * len(goals))
+
+    def predict(self, masses: Array, grid: Grid, standard: Standard) -> list[Attempt]:
+        """Return the unchecked geodesics of ``masses``, ``(batch, 2, *shape)`` in float64."""
+        attempts = []
+        for pairs, own, crop, ends, limits in cropped_problems(masses, grid, standard):
+            seen = ends.on(coarsened(ends.grid, LARGEST_GRID))
+            found = self.start(seen, [limit.goal for limit in limits])
+            flow = MidpointFlow(own, crop, ends, prolong(found.potential, crop.shape))
+            attempts.append(Attempt(flow, pairs, "operator", found.steps))
+        return attempts
+
+
+def first_potential(ends: Ends) -> Array:
+    """On a line the marginals' start would be the exact answer, with nothing left to learn."""
+    if len(ends.grid.shape) > 1:
+        return marginal_potential(ends)
+    return as_double(zeros(ends.densities, (len(ends.densities), 1, *ends.grid.shape)))

@@ -1,0 +1,1 @@
+"""The ways to find a geodesic. None imports another, and each returns an `Attempt`."""

@@ -1,0 +1,125 @@
+"""Solving only where there is mass, in a box that travels with it.
+
+Moving one input by a whole number of cells moves the geodesic's frames by their share of it, and
+changes nothing else. So empty margins, and the part of the shift that they allow, cost nothing.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from geonet.arrays.compiling import compiled
+from geonet.arrays.kinds import Array, empty, marginals, zeros
+from geonet.grid import Grid
+
+LEFT_OUT = 1e-12
+"""The share of the mass that may lie beyond each side of a crop."""
+MARGIN, SIZE_STEP = 2, 4
+"""Empty cells left around the mass, and what sizes are rounded to so that crops share tables."""
+
+
+@dataclass(frozen=True)
+class Crop:
+    """Boxes of one ``shape`` within the ``whole`` grid, which lie elsewhere in each input."""
+
+    whole: Grid
+    shape: tuple[int, ...]
+    origins: np.ndarray
+    """The index of each box's first cell, ``(batch, 2, ndim)``."""
+
+    @classmethod
+    def of_whole(cls, grid: Grid, batch: int) -> "Crop":
+        return cls(grid, grid.shape, np.zeros((batch, 2, grid.ndim), int))
+
+    @property
+    def is_whole(self) -> bool:
+        return self.shape == self.whole.shape
+
+    @property
+    def grid(self) -> Grid:
+        return self.whole if self.is_whole else Grid(self.shape, self.whole.spacing)
+
+    @property
+    def travel(self) -> np.ndarray:
+        """How far each box moves, in cells, ``(batch, ndim)``."""
+        return self.origins[:, 1] - self.origins[:, 0]
+
+    def of(self, pairs: list[int]) -> "Crop":
+        return Crop(self.whole, self.shape, self.origins[pairs])
+
+    def doubled(self) -> "Crop":
+        """Return the same boxes with every cell halved."""
+        whole = self.whole.with_shape(tuple(2 * n for n in self.whole.shape))
+        return Crop(whole, tuple(2 * n for n in self.shape), 2 * self.origins)
+
+    def origins_at(self, times: tuple[float, ...]) -> np.ndarray:
+        """Return where the boxes' first cells are, ``(batch * len(times), ndim)``."""
+        moved = self.origins[:, :1] + np.array(times)[:, None] * self.travel[:, None]
+        return moved.reshape(-1, len(self.shape))
+
+    def cut(self, masses: Array) -> Array:
+        if self.is_whole:
+            return masses
+        out = empty(masses, (len(masses), 2, *self.shape))
+        for pair, ends in enumerate(self.origins.tolist()):
+            for end, origin in enumerate(ends):
+                box = [slice(a, a + n) for a, n in zip(origin, self.shape, strict=True)]
+                out[pair, end] = masses[pair, end, *box]
+        return out
+
+
+def pasted(values: Array, origins: np.ndarray, shape: tuple[int, ...]) -> Array:
+    """Return ``(items, channels, *shape)``, zero but for each item's ``values`` at its origin."""
+    out = zeros(values, (*values.shape[:2], *shape))
+    for item, origin in enumerate(origins.tolist()):
+        sizes = [min(n, end - a) for n, a, end in zip(values.shape[2:], origin, shape, strict=True)]
+        box = [slice(a, a + n) for a, n in zip(origin, sizes, strict=True)]
+        out[item, :, *box] = values[item, :, *map(slice, sizes)]
+    return out
+
+
+def find_crops(masses: Array, grid: Grid) -> list[tuple[list[int], Crop]]:
+    """Return the pairs of ``(batch, 2, *shape)`` in groups whose crops have one shape."""
+    boxes = np.empty((len(masses), 3, len(grid.shape)), np.int64)
+    for axis, lines in enumerate(marginals(masses)):
+        _fit_boxes(lines, axis, boxes)
+    groups = defaultdict(list)
+    for pair, shape in enumerate(boxes[:, 2].tolist()):
+        groups[tuple(shape)].append(pair)
+    return [
+        (pairs, Crop(grid, shape, boxes[pairs if len(groups) > 1 else slice(None), :2]))
+        for shape, pairs in groups.items()
+    ]
+
+
+@compiled
+def _support(line: np.ndarray) -> tuple[int, int, float]:
+    """Return the first cell with mass, the one after the last, and the centre of mass."""
+    first, stop, below, above, centre = 0, len(line), 0.0, 0.0, 0.0
+    for i in range(len(line)):
+        below, above, centre = below + line[i], above + line[-1 - i], centre + i * line[i]
+        first, stop = first + (below <= LEFT_OUT), stop - (above <= LEFT_OUT)
+    return first, stop, centre
+
+
+@compiled
+def _fit_boxes(lines: np.ndarray, axis: int, boxes: np.ndarray) -> None:
+    """Set each pair's two origins and its size along ``axis``, from the inputs' marginals."""
+    size = lines.shape[2]
+    for pair in range(len(lines)):
+        a_first, a_stop, a_centre = _support(lines[pair, 0])
+        b_first, b_stop, b_centre = _support(lines[pair, 1])
+        travel = round(b_centre - a_centre)
+        travel = max(min(travel, b_first, size - a_stop), -a_first, b_stop - size)
+        first, stop = min(a_first, b_first - travel), max(a_stop, b_stop - travel)
+        low, high = max(0, -travel), min(size, size - travel)
+        # Supports that match get no margin, so that an edge beside a wall is read as any other.
+        length = stop - first
+        if a_stop - a_first < length or b_stop - b_first < length or length < 2:
+            length = min(-((-length - 2 * MARGIN) // SIZE_STEP) * SIZE_STEP, high - low)
+        if length < 2:
+            travel, low, high, length = 0, 0, size, size
+        first = max(min((first + stop - length) // 2, high - length), low)
+        boxes[pair, 0, axis], boxes[pair, 1, axis] = first, first + travel
+        boxes[pair, 2, axis] = length

@@ -1,0 +1,112 @@
+"""Frames of the flow of a midpoint potential.
+
+Each corner of the drawn grid is traced to its particle, and from there to both ends. The cell's
+frame is (1 - t) x its source mass + t x its target mass, so the end frames are exact and most of
+the residual cancels.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from geonet.arrays.formulas import Field, Numbers, Sums, Value, Vector, clip, maximum, single, total
+from geonet.arrays.kernels import kernel
+from geonet.arrays.kinds import Array, as_double, to_host
+from geonet.grids import windows
+from geonet.grids.matrices import determinant
+from geonet.grids.reconstruction import resample
+from geonet.routes.flow import Shape, Times
+from geonet.routes.midpoint.cropping import Crop, pasted
+from geonet.routes.midpoint.ends import cell_count
+from geonet.routes.midpoint.tracing import require_found, trace
+
+LEAST_MASS = 1e-20
+"""Keeps a frame from being 0 / 0 when a hopeless potential leaves nothing in it."""
+
+
+def draw(
+    table: Array,
+    velocities: list[Array],
+    crop: Crop,
+    rates: np.ndarray,
+    times: Times,
+    fineness: int,
+    shape: Shape,
+) -> tuple[Array, np.ndarray]:
+    """Return frames ``(batch, times, *shape)`` and their gaps ``(batch, times)``.
+
+    They are drawn on the cells of ``crop`` cut ``fineness`` times, for which ``table`` holds the
+    windows. The gap is the L1 distance between the source's and the target's version of a frame,
+    plus their negative mass.
+    """
+    batch, sizes = len(table), tuple([fineness * n for n in crop.shape])
+    whole, items = tuple([fineness * n for n in crop.whole.shape]), batch * len(times)
+    walls = [n - 0.5 for n in crop.shape]
+    lattices = np.array(
+        [[t, 1 / fineness, *walls, *[-0.5] * len(walls)] for t in times] * batch, np.float32
+    )
+    if not crop.is_whole:
+        # The crop has travelled by a fraction of a cell, so it may reach into one cell more.
+        origins, fractions = np.divmod(crop.origins_at(times) * fineness, 1)
+        lattices[:, -len(walls) :] -= fractions / fineness
+        sizes = tuple(np.add(sizes, fractions.any(0)).tolist())
+    corners, lost = _trace_corners((items, *[n + 1 for n in sizes]), *velocities, lattices, rates)
+    require_found(lost)
+    versions, sums = _versions((items, *sizes), corners, table, lattices)
+    del corners
+    if any(map(int.__lt__, shape, whole)):  # The gap is that of the frames as they are returned.
+        versions = versions if crop.is_whole else pasted(versions, origins.astype(int), whole)
+        versions = resample(as_double(versions), tuple(map(min, shape, whole)))
+        frames, gaps = _blend((items, *versions.shape[2:]), versions, sums, lattices)
+    else:
+        frames, gaps = _blend((items, *sizes), versions, sums, lattices)
+        frames = frames if crop.is_whole else pasted(frames, origins.astype(int), whole)
+    return resample(frames, shape).reshape(batch, -1, *shape), to_host(gaps).reshape(batch, -1)
+
+
+def _corner(lattice: Numbers, ndim: int, axis: int, index: Value) -> Value:
+    """Return a corner's position. ``lattice`` is t, the cells' width, the walls and first corners."""
+    return clip(lattice[2 + ndim + axis] + index * lattice[1], -0.5, lattice[2 + axis])
+
+
+@kernel
+def _trace_corners(corner: Vector, *arguments: Field) -> tuple[Vector, Sums]:
+    *tables, lattice, rates = arguments
+    point = [_corner(lattice, len(corner), k, index) for k, index in enumerate(corner)]
+    velocity, lost = trace(point, point, lattice[0] - 0.5, tables, lattice[2] + 0.5, rates)
+    return velocity, Sums([lost])
+
+
+@kernel
+def _versions(cell: Vector, corners: Field, table: Field, lattice: Numbers) -> tuple[Vector, Sums]:
+    ndim, axes = len(cell), range(len(cell))
+    low, high = ([_corner(lattice, ndim, k, cell[k] + side) for k in axes] for side in (0, 1))
+    offsets, means, rises = list(product((0, 1), repeat=ndim)), [], []
+    for j in axes:
+        values = [corners(j, offset) for offset in offsets]
+        means.append(total(values) * 0.5**ndim)
+        rises.append([])
+        for k in axes:
+            below, above = (
+                [v for v, at in zip(values, offsets) if at[k] == side] for side in (0, 1)
+            )
+            rises[j].append(total(b - a for a, b in zip(below, above)) * 0.5 ** (ndim - 1))
+    signed, steps = [], windows.nodes_per_cell(table, lattice[2] + 0.5)
+    for end in (0, 1):
+        lead = end - lattice[0]
+        centre = [(low[k] + high[k]) * 0.5 + lead * means[k] for k in axes]
+        edges = [[lead * rise for rise in row] for row in rises]
+        for k in axes:
+            edges[k][k] = edges[k][k] + (high[k] - low[k])
+        density = windows.read_stretched(table, end, centre, steps, edges, lattice[1])
+        signed.append(density * determinant(edges))
+    inside = single(total(single(b <= a) for a, b in zip(low, high)) < 1)
+    masses = [maximum(mass, LEAST_MASS) * inside for mass in signed]
+    return masses, Sums([*masses, *(maximum(-mass, 0.0) for mass in signed)])
+
+
+@kernel
+def _blend(cell: Vector, versions: Field, sums: Numbers, lattice: Numbers) -> tuple[Vector, Sums]:
+    source, target = (versions(end) * (1 / sums[end]) for end in (0, 1))
+    negative = (sums[2] / sums[0] + sums[3] / sums[1]) / cell_count(versions)
+    return [source + lattice[0] * (target - source)], Sums([abs(target - source) + negative])

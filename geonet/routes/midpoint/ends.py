@@ -1,0 +1,144 @@
+"""The one primitive: how much of each input lies in a warped cell.
+
+A cell carried to an input holds the mass of a cell-sized window at its new centre, times the
+determinant of the map.
+"""
+
+from dataclasses import dataclass
+
+from geonet.arrays.formulas import Field, Numbers, Sums, Value, Vector, either, maximum, single
+from geonet.arrays.kernels import kernel
+from geonet.arrays.kinds import Array, to_host
+from geonet.grid import Grid
+from geonet.grids import windows
+from geonet.grids.differences import along, gradient_and_hessian, per_length
+from geonet.grids.matrices import Matrix, cofactor, determinant, is_positive, lowest_eigenvalue
+from geonet.grids.reconstruction import resample
+
+FOLD_PENALTY = 0.3
+"""The density with which a folded cell is charged even where there is no mass."""
+DEEPEST_FOLD, LEAST_TOTAL = 4.0, 0.05
+"""Bounds that keep the residual of a hopeless potential, and so the next step, finite."""
+LEAST_COFACTOR = 0.3
+"""A squeezed cell is taken to pass at least this share of its density's flux."""
+LEAST_DENSITY = 1e-9
+"""Added everywhere. It keeps later products clear of subnormal numbers, which are slow."""
+
+
+@dataclass(frozen=True, slots=True)
+class PullBack:
+    """The cells at t = 1/2 carried to both ends. The geodesic has m0 = m1 with no cell folded."""
+
+    masses: Array
+    """m0 and m1, ``(batch, 2, *shape)``, of about mean 1; negative in folded cells."""
+    totals: Array
+    """The sums of their positive parts, ``(batch, 2)``."""
+    mobility: Array
+    """The mass that a unit shift carries along each axis, summed over both ends."""
+    residual: Array
+    """m1 - m0 with both scaled to mean 1, ``(batch, 1, *shape)``."""
+    misfit_sums: Array
+    """The residual's L1 norm as a fraction of the mass, ``(batch, 1)``."""
+
+    def misfits(self) -> list[float]:
+        return to_host(self.misfit_sums)[:, 0].tolist()
+
+
+class Ends:
+    """The inputs' ``densities``, ``(batch, 2, *grid.shape)`` in float32 and of mean 1."""
+
+    def __init__(self, densities: Array, grid: Grid) -> None:
+        self.densities, self.grid = densities, grid
+        self.shape = (len(densities), *grid.shape)
+        self.rates = per_length(grid)
+        self._table: Array | None = None
+
+    @property
+    def table(self) -> Array:
+        if self._table is None:
+            self._table = windows.tabulate(self.densities)
+        return self._table
+
+    def on(self, grid: Grid) -> "Ends":
+        """Return the same inputs on another grid over the same box."""
+        if grid == self.grid:
+            return self
+        return Ends(resample(self.densities, grid.shape) * (grid.cells / self.grid.cells), grid)
+
+    def pull_back(self, potential: Array) -> PullBack:
+        """``potential`` is ``(batch, 1, *shape)``."""
+        masses, mobility, totals = _pull_back(self.shape, potential, self.table, self.rates)
+        return PullBack(masses, totals, mobility, *_residual(self.shape, masses, totals))
+
+
+def densities_of(masses: Array) -> tuple[Array, list[list[float]]]:
+    """Return the densities of ``(batch, 2, *shape)``, and each pair's roughness and difference.
+
+    Roughness is the L1 norm of an input's second differences, as a mean over the inputs. The
+    difference is the L1 distance between them.
+    """
+    densities, sums = _densities((len(masses), *masses.shape[2:]), masses)
+    return densities, to_host(sums).tolist()
+
+
+def cell_count(field: Field) -> Value:
+    count = field.sizes[0]
+    for size in field.sizes[1:]:
+        count = count * size
+    return count
+
+
+def normalised(masses: Field, totals: Numbers) -> Vector:
+    """Return a `PullBack`'s masses at this cell, scaled to mean 1."""
+    cells = cell_count(masses)
+    return [masses(k) * (1 / maximum(single(totals[k]) / cells, LEAST_TOTAL)) for k in (0, 1)]
+
+
+@kernel
+def _densities(cell: Vector, masses: Field) -> tuple[Vector, Sums]:
+    ndim, roughness = len(cell), 0.0
+    for k, size in enumerate(masses.sizes):
+        up, down = along(ndim, k), along(ndim, k, -1)
+        bends = [abs(masses(end, up) + masses(end, down) - 2 * masses(end)) for end in (0, 1)]
+        roughness += (bends[0] + bends[1]) * 0.5 * single((cell[k] > 0) & (cell[k] < size - 1))
+    densities = [single(masses(end) * cell_count(masses)) + LEAST_DENSITY for end in (0, 1)]
+    return densities, Sums([roughness, abs(masses(1) - masses(0))])
+
+
+def carried(density: Value, jacobian: Matrix) -> Value:
+    """Return the mass of a cell that a map with this ``jacobian`` takes to this ``density``."""
+    volume = determinant(jacobian)
+
+    # A determinant does not grow with the matrix once it folds; the least eigenvalue does, which
+    # keeps the equation elliptic and pushes folds back out.
+    def folded() -> Value:
+        return (density + FOLD_PENALTY) * maximum(lowest_eigenvalue(jacobian), -DEEPEST_FOLD)
+
+    return either(~is_positive(jacobian, volume), folded, density * volume)
+
+
+@kernel
+def _pull_back(
+    cell: Vector, potential: Field, table: Field, rates: Numbers
+) -> tuple[Vector, Vector, Sums]:
+    axes, steps = range(len(cell)), windows.nodes_per_cell(table, potential.sizes[0])
+    gradient, hessian = gradient_and_hessian(potential, rates, len(cell))
+    masses, mobilities = [], []
+    for end, lag in enumerate((-0.5, 0.5)):
+        place = [cell[k] + gradient[k] * (lag * rates[k]) for k in axes]
+        jacobian = [[lag * entry for entry in row] for row in hessian]
+        for k in axes:
+            jacobian[k][k] = jacobian[k][k] + 1
+        density = windows.read(table, end, place, steps)
+        masses.append(carried(density, jacobian))
+        ease = [maximum(cofactor(jacobian, k, k), LEAST_COFACTOR) for k in axes if len(cell) > 1]
+        mobilities.append([density * factor for factor in ease] or [density])
+    mobility = [a + b for a, b in zip(*mobilities, strict=True)]
+    return masses, mobility, Sums([maximum(mass, 0.0) for mass in masses])
+
+
+@kernel
+def _residual(cell: Vector, masses: Field, totals: Numbers) -> tuple[Vector, Sums]:
+    source, target = normalised(masses, totals)
+    residual = target - source
+    return [residual], Sums([abs(residual) * (1 / cell_count(masses))])

@@ -1,0 +1,132 @@
+"""The geodesics that a potential u at t = 1/2 describes."""
+
+import math
+
+import numpy as np
+
+from geonet.arrays.kinds import Array, beside, joined
+from geonet.grids import windows
+from geonet.grids.points import Mover, straight_mover
+from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
+from geonet.routes.midpoint.centres import end_potential, velocity_at
+from geonet.routes.midpoint.cropping import Crop, pasted
+from geonet.routes.midpoint.drawing import draw
+from geonet.routes.midpoint.ends import Ends, PullBack
+from geonet.routes.midpoint.energy import distance_and_doubt
+from geonet.routes.midpoint.tracing import velocity_tables
+
+CHECK_TIMES = (0.25, 0.5, 0.75)
+NEAR_ENDS = (0.05, 0.95)
+CELLS_AT_ONCE = 2**16
+
+
+class MidpointFlow:
+    """``potential`` is ``(batch, 1, *shape)`` on the grid of ``ends``, which ``crop`` places.
+
+    ``masses`` are the inputs as given. The crop's cells are theirs, or equal parts of theirs.
+    """
+
+    def __init__(self, masses: Array, crop: Crop, ends: Ends, potential: Array) -> None:
+        self.masses, self.crop, self.ends, self.potential = masses, crop, ends, potential
+        self.shape = tuple(masses.shape[2:])
+        self.cuts = crop.whole.shape[0] // self.shape[0]
+        self._velocities = velocity_tables(ends, potential)
+        self._distances: list[float] | None = None
+        self._checked: tuple[Array, np.ndarray] | None = None
+        self._source_velocity: tuple[Array, np.ndarray] | None = None
+
+    def of(self, pairs: list[int]) -> "MidpointFlow":
+        """Return the flow of some of the pairs."""
+        if len(pairs) == len(self.masses):
+            return self
+        ends = Ends(self.ends.densities[pairs], self.ends.grid)
+        return MidpointFlow(self.masses[pairs], self.crop.of(pairs), ends, self.potential[pairs])
+
+    def _draw(
+        self, times: Times, shape: Shape, fineness: int = 1, table: Array = None
+    ) -> tuple[Array, np.ndarray]:
+        table = self.ends.table if table is None else table
+        return draw(table, self._velocities, self.crop, self.ends.rates, times, fineness, shape)
+
+    def _check(self) -> tuple[Array, np.ndarray]:
+        if self._checked is None:
+            self._checked = self._draw(CHECK_TIMES, self.shape)
+        return self._checked
+
+    def frames(self, times: Times, shape: Shape) -> Array:
+        if (
+            shape == self.shape
+            and tuple([t for t in times if 0 < t < 1]) == CHECK_TIMES == times[times[0] == 0 :][:3]
+        ):
+            return with_exact_ends(self.masses, times, shape, lambda _: self._check()[0], 3)
+        ndim, table = len(shape), self.ends.table
+        fineness = 2 if math.prod(shape) >= 2**ndim * self.crop.whole.cells else 1
+        if fineness > 1:
+            table = windows.tabulate(self.ends.densities, fineness)
+        at_once = frames_at_once(CELLS_AT_ONCE, *self.ends.shape, fineness**ndim)
+        return with_exact_ends(
+            self.masses,
+            times,
+            shape,
+            lambda inner: self._draw(inner, shape, fineness, table)[0],
+            at_once,
+        )
+
+    def residual(self) -> np.ndarray:
+        """Return the widest gap between the two versions of a frame, at `CHECK_TIMES`."""
+        return np.fmin(self._check()[1].max(1), 2)
+
+    def gap_near_ends(self) -> np.ndarray:
+        """Return the gap where thin features are hardest to draw."""
+        return self._draw(NEAR_ENDS, self.shape)[1].max(1)
+
+    def doubt(self, pulled: PullBack | None = None) -> list[float]:
+        """Return a length by which each distance, or its mean velocity, may be out."""
+        pulled = pulled or self.ends.pull_back(self.potential)
+        self._distances, doubts = distance_and_doubt(self.ends, self.crop, self.potential, pulled)
+        return doubts
+
+    def distance(self) -> np.ndarray:
+        if self._distances is None:
+            self.doubt()
+        return np.array(self._distances)
+
+    def _crop_velocity(self, t: float) -> tuple[Array, np.ndarray]:
+        """Return the velocity at the input's cells that the crop reaches, and their first index."""
+        crop, cuts = self.crop, self.cuts
+        origins, fractions = np.divmod(crop.origins_at((t,)) / cuts, 1)
+        sizes = tuple((np.array(crop.shape) // cuts + fractions.any(0)).tolist())
+        first = (0.5 - fractions) * cuts - 0.5
+        velocity = velocity_at(self.ends, self.potential, self._velocities, t, first, cuts, sizes)
+        if not crop.is_whole:
+            velocity += beside(velocity, crop.travel.reshape(*first.shape, *[1] * len(sizes)))
+        return velocity if cuts == 1 else velocity / cuts, origins.astype(int)
+
+    def velocity(self, t: float) -> Array:
+        velocity, origins = self._crop_velocity(t)
+        return velocity if self.crop.is_whole else pasted(velocity, origins, self.shape)
+
+    def mover(self, t: float, count: int) -> Mover:
+        if self._source_velocity is None:
+            self._source_velocity = self._crop_velocity(0.0)
+        velocity, origins = self._source_velocity
+        return straight_mover(velocity, self.given_ends().densities, t, origins)
+
+    def given_ends(self) -> Ends:
+        """Return the crop in the inputs' own cells."""
+        return self.ends.on(
+            self.ends.grid.with_shape(tuple(n // self.cuts for n in self.crop.shape))
+        )
+
+    def potentials(self) -> Array:
+        crop, sizes, sides = self.crop, tuple(n // self.cuts for n in self.crop.shape), []
+        for end in (0, 1):
+            side = end_potential(
+                self.ends, self.potential, self._velocities, end, crop.travel, self.cuts, sizes
+            )
+            sides.append(
+                side
+                if crop.is_whole
+                else pasted(side, crop.origins[:, end] // self.cuts, self.shape)
+            )
+        return joined(sides, 1)

@@ -1,0 +1,102 @@
+"""From the inputs to a checked midpoint potential, from coarse grids to fine ones."""
+
+from collections.abc import Callable, Iterator
+
+from geonet.arrays.kinds import Array, joined
+from geonet.grid import Grid
+from geonet.grids.levels import halved, prolong
+from geonet.routes.flow import Attempt
+from geonet.routes.midpoint.checks import Limits, judge
+from geonet.routes.midpoint.cropping import Crop, find_crops
+from geonet.routes.midpoint.ends import Ends, densities_of
+from geonet.routes.midpoint.flow import MidpointFlow
+from geonet.routes.midpoint.start import marginal_potential
+from geonet.routes.midpoint.steps import Progress, correct
+
+COARSEST_CELLS = 4096
+
+Start = Callable[[Ends, list[float]], Progress]
+"""From the ends and the goals for their misfits to a first potential."""
+Standard = Callable[[float, float], Limits]
+"""From a pair's roughness and difference to its limits."""
+
+
+def marginal_start(ends: Ends, goals: list[float]) -> Progress:
+    return measured(ends, marginal_potential(ends), [0] * len(goals))
+
+
+def measured(ends: Ends, potential: Array, steps: list[int]) -> Progress:
+    pulled = ends.pull_back(potential)
+    return Progress(potential, pulled.misfits(), steps, pulled)
+
+
+def cropped_problems(
+    masses: Array, grid: Grid, standard: Standard
+) -> Iterator[tuple[list[int], Array, Crop, Ends, list[Limits]]]:
+    """Yield groups of pairs with crops of one shape: their places, masses, crop, ends and limits."""
+    for pairs, crop in find_crops(masses, grid):
+        own = masses if len(pairs) == len(masses) else masses[pairs]
+        densities, traits = densities_of(crop.cut(own))
+        yield pairs, own, crop, Ends(densities, crop.grid), [standard(*row) for row in traits]
+
+
+def solve(masses: Array, grid: Grid, standard: Standard, start: Start, route: str) -> list[Attempt]:
+    """Return attempts for ``masses``, ``(batch, 2, *shape)`` in float64."""
+    attempts = []
+    for pairs, own, crop, ends, limits in cropped_problems(masses, grid, standard):
+        found = _solve_coarse_to_fine(ends, limits, start)
+        attempts += judge(
+            MidpointFlow(own, crop, ends, found.potential), found, limits, pairs, route
+        )
+    return attempts
+
+
+def _solve_coarse_to_fine(ends: Ends, limits: list[Limits], start: Start) -> Progress:
+    goals = [limit.goal for limit in limits]
+    if ends.grid.cells <= COARSEST_CELLS:
+        return correct(ends, start(ends, goals), goals)
+    coarse = _solve_coarse_to_fine(ends.on(halved(ends.grid)), limits, start)
+    potential = prolong(coarse.potential, ends.grid.shape)
+    if all(x > limit.hopeless for x, limit in zip(coarse.misfits, limits, strict=True)):
+        return Progress(potential, coarse.misfits, coarse.steps)
+    found = measured(ends, potential, coarse.steps)
+    if any(map(float.__gt__, found.misfits, goals)):
+        found = _or_marginal_start(ends, found)
+    return correct(ends, found, goals)
+
+
+def _or_marginal_start(ends: Ends, found: Progress) -> Progress:
+    """Return each pair's better start. The marginals' is exact where a coarse grid is blurred."""
+    other = measured(ends, marginal_potential(ends), found.steps)
+    chosen = [other if a < b else found for a, b in zip(other.misfits, found.misfits, strict=True)]
+    if all(choice is chosen[0] for choice in chosen):
+        return chosen[0]
+    potential = joined([choice.potential[k : k + 1] for k, choice in enumerate(chosen)])
+    return measured(ends, potential, found.steps)
+
+
+def with_more_steps(attempt: Attempt, limits: Limits, goal: float) -> Attempt:
+    """Go on with one pair to a tighter ``goal``."""
+    flow = attempt.flow
+    assert isinstance(flow, MidpointFlow)
+    start = _or_marginal_start(flow.ends, measured(flow.ends, flow.potential, attempt.steps))
+    return _judged_again(attempt, flow.crop, flow.ends, correct(flow.ends, start, [goal]), limits)
+
+
+def on_finer_grid(attempt: Attempt, limits: Limits) -> Attempt:
+    """Solve one pair again with every cell halved."""
+    flow = attempt.flow
+    assert isinstance(flow, MidpointFlow)
+    crop = flow.crop.doubled()
+    ends = flow.given_ends().on(crop.grid)
+    start = measured(ends, prolong(flow.potential, crop.shape), attempt.steps)
+    found = correct(ends, _or_marginal_start(ends, start), [limits.goal])
+    return _judged_again(attempt, crop, ends, found, limits)
+
+
+def _judged_again(
+    attempt: Attempt, crop: Crop, ends: Ends, found: Progress, limits: Limits
+) -> Attempt:
+    assert isinstance(attempt.flow, MidpointFlow)
+    flow = MidpointFlow(attempt.flow.masses, crop, ends, found.potential)
+    return judge(flow, found, [limits], attempt.pairs, attempt.route)[0]

@@ -1,0 +1,132 @@
+"""Finding the particle that is at x at time t: the z with z + (t - 1/2) grad u(z) = x.
+
+That z minimises |z - x|^2 / 2 + (t - 1/2) u(z), which is convex unless the flow is folded. Newton's
+method finds it, with each step halved until it goes downhill.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from geonet.arrays.banded import Banded
+from geonet.arrays.caches import cached
+from geonet.arrays.formulas import (
+    Field,
+    Numbers,
+    Value,
+    Vector,
+    dot,
+    maximum,
+    minimum,
+    repeat,
+    single,
+    sqrt,
+    where,
+)
+from geonet.arrays.kernels import kernel
+from geonet.arrays.kinds import Array
+from geonet.grids.differences import along
+from geonet.grids.interpolation import enclosing, four_nearest, linear
+from geonet.grids.matrices import solved
+from geonet.grids.windows import node_position, nodes_per_cell
+from geonet.routes.midpoint.ends import Ends
+
+TOLERANCE = 0.02
+"""How far a particle may miss its point, in cells."""
+LAST_STEP = 0.25
+"""A Newton step shorter than this many cells is taken without reading the table again."""
+MOST_STEPS = 400
+STIFFNESS = 1e-3
+"""Added to the Jacobian, which is singular where empty space is squeezed to nothing."""
+HALF_CELL_NODES = 2**15
+"""The velocity is tabulated at half cells while a table stays within this size, else at corners."""
+
+
+def velocity_tables(ends: Ends, potential: Array) -> list[Array]:
+    """Return each component of grad u in cells, in a table that runs from wall to wall."""
+    shape = ends.grid.shape
+    steps = 2 if math.prod(shape) * 2 ** len(shape) <= HALF_CELL_NODES else 1
+    tables = _face_velocities(ends.shape, potential, ends.rates)
+    for k, table in enumerate(tables := tables if len(shape) > 1 else [tables]):
+        for axis in range(-1, -len(shape) - 1, -1):
+            table = _cubic(shape[axis], steps, axis + len(shape) == k).along(table, axis)
+        tables[k] = table
+    return tables
+
+
+@kernel
+def _face_velocities(cell: Vector, potential: Field, rates: Numbers) -> tuple[Vector, ...]:
+    return tuple(
+        [single(potential(0, along(len(cell), k)) - potential()) * (rates[k] * rates[k])]
+        for k in range(len(cell))
+    )
+
+
+@cached
+def _cubic(size: int, steps: int, from_faces: bool) -> Banded:
+    """Return cubic interpolation to a table's nodes, from the centres or from the upper faces."""
+    near, gaps = four_nearest(np.arange(size * steps + 1) / steps - (1 if from_faces else 0.5))
+    weights = (gaps - 1) * (gaps - 2) * np.where(gaps < 1, (gaps + 1) / 2, (3 - gaps) / 6)
+    near %= 2 * size
+    if not from_faces:
+        return Banded.of(np.minimum(near, 2 * size - 1 - near), weights, np.float32)
+    # The flux through a wall is zero, and changes sign in the mirror. The last face is a wall.
+    faces = np.where(near < size, near, np.maximum(2 * size - 2 - near, 0))
+    signs = np.where(near < size, 1, -1.0 * (near < 2 * size - 1))
+    return Banded.of(faces, weights * signs, np.float32)
+
+
+def trace(
+    point: Vector, start: Vector, lead: Value, tables: Sequence[Field], size: Value, rates: Numbers
+) -> tuple[Vector, Value]:
+    """Return the velocity of the particle at ``point`` at t = 1/2 + ``lead``, and 1 if it is lost.
+
+    The search begins at ``start``. ``size`` is the grid's first side, and ``rates`` its cells per
+    length.
+    """
+    ndim, steps = len(point), nodes_per_cell(tables[0], size)
+    axes, areas = range(ndim), [1 / (rates[k] * rates[k]) for k in range(ndim)]
+
+    def attempt(state: Vector) -> tuple[Vector, Value]:
+        base, step, (slope, *_) = state[:ndim], state[ndim : 2 * ndim], state[2 * ndim :]
+        place = [a + b for a, b in zip(base, step, strict=True)]
+        patch, weights = enclosing(tables[0], node_position(place, steps))
+        jets = [linear(patch.of(table), weights, 0, slopes=True) for table in tables]
+        miss = [point[k] - place[k] - lead * jets[k][0] for k in axes]
+        pull = [a * b for a, b in zip(miss, areas, strict=True)]
+        jacobian = [
+            [jets[j][1 + k] * (lead * steps) + (j == k) * (1 + STIFFNESS) for k in axes]
+            for j in axes
+        ]
+        newton, error, last = solved(jacobian, miss), dot(miss, miss), dot(step, step)
+        length = dot(newton, newton)
+        sound = (dot(newton, pull) > 0) & (length < 1e30)
+        # In a fold, follow the miss. No step is much longer than the last one and the miss.
+        reach = 4 * last + 16 * error
+        scale = sqrt(where(sound, minimum(reach / length, 1.0), maximum(last / error, 0.25)))
+        ahead = [where(sound, a, b) * scale for a, b in zip(newton, miss, strict=True)]
+        # The trapezoid rule estimates whether the step went downhill.
+        downhill = slope + dot(pull, step) >= 0.2 * slope
+        short = sound & (length < LAST_STEP * LAST_STEP)
+        found = short | (error < TOLERANCE * TOLERANCE)
+        velocity = [jet[0] + where(short, dot(jet[1:], newton) * steps, 0.0) for jet in jets]
+        return [
+            *(where(downhill, a, b) for a, b in zip(place, base, strict=True)),
+            *(where(downhill, a, 0.5 * b) for a, b in zip(ahead, step, strict=True)),
+            where(downhill, dot(pull, ahead), 0.5 * slope),
+            *velocity,
+            single(~found),
+        ], ~found
+
+    zero = start[0] * 0
+    *_, lost = state = repeat(attempt, [*start, *[zero] * (2 * ndim + 2)], MOST_STEPS)
+    return state[-1 - ndim : -1], lost
+
+
+def require_found(lost: Array) -> None:
+    """Raise if a kernel's sums of `trace`'s second result count any lost particle."""
+    if count := int(lost.sum()):
+        raise RuntimeError(
+            f"{count} particles were not found in {MOST_STEPS} steps, so this flow cannot be drawn."
+        )

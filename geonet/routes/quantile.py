@@ -1,0 +1,112 @@
+"""The exact geodesic on a line: every quantile moves at constant speed. It runs on the CPU."""
+
+import numpy as np
+
+from geonet.arrays.compiling import compiled
+from geonet.arrays.kinds import Array, to_host
+from geonet.grids.coupling import couple, sweep
+from geonet.grids.points import Mover
+from geonet.grids.reconstruction import resample
+from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
+
+PIECES = 2**13
+MOST_PIECES_PER_CELL = 12
+"""The reconstruction is cut into constant pieces, for which the coupling is exact."""
+CELLS_AT_ONCE = 2**16
+
+
+class QuantileFlow:
+    """One pair, ``(1, 2, cells)``, in cells of the given ``width``.
+
+    Each end is reconstructed between its outermost masses, so that its shape is the same beside a
+    wall as beside empty cells.
+    """
+
+    def __init__(self, masses: Array, width: float) -> None:
+        self.masses, self.width, self.cells = to_host(masses), width, masses.shape[2]
+        cuts = min(MOST_PIECES_PER_CELL, max(1, PIECES // self.cells))
+        lines, firsts = [], []
+        for line in self.masses[0]:
+            first, last = (0, len(line) - 1) if line[0] and line[-1] else line.nonzero()[0][[0, -1]]
+            lines.append(resample(line[first : last + 1], (int(last + 1 - first) * cuts,)))
+            firsts.append(float(first))
+        self.corners = np.empty((3, len(lines[0]) + len(lines[1])))
+        couple(*lines, self.corners)
+        self.mean_square = _to_cells(self.corners, cuts, *firsts)
+
+    def frames(self, times: Times, shape: Shape) -> Array:
+        def draw(inner: Times) -> np.ndarray:
+            frames = np.empty((1, len(inner), *shape))
+            _draw(self.corners, np.array(inner), self.cells / shape[0], frames[0])
+            return frames
+
+        at_once = frames_at_once(CELLS_AT_ONCE, max(self.cells, *shape))
+        return with_exact_ends(self.masses, times, shape, draw, at_once)
+
+    def residual(self) -> Array:
+        return np.zeros(1)
+
+    def distance(self) -> Array:
+        return np.array([self.width * self.mean_square**0.5])
+
+    def _at_centres(self, values: np.ndarray, t: float) -> np.ndarray:
+        out = np.empty(self.cells)
+        sweep(self.corners, values, t, 0.0, 1.0, out)
+        return out
+
+    def velocity(self, t: float) -> Array:
+        return self._at_centres(self.corners[2], t)[None, None]
+
+    def mover(self, t: float, count: int) -> Mover:
+        def move(points: Array) -> np.ndarray:
+            moved = to_host(points).copy()
+            _move(self.corners, t, moved[0, 0])
+            return moved
+
+        return move
+
+    def potentials(self) -> Array:
+        """Integrate the shift along the source's positions; the target has the rest of the cost."""
+        _, starts, shifts = self.corners
+        work = np.zeros(len(shifts))
+        np.cumsum((starts[1:] - starts[:-1]) * (shifts[1:] + shifts[:-1]), out=work[1:])
+        sides = self._at_centres(-work, 0.0), self._at_centres(work + shifts * shifts, 1.0)
+        return np.array([sides]) * (self.width**2 / 2)
+
+
+@compiled
+def _to_cells(corners: np.ndarray, cuts: int, source_first: float, target_first: float) -> float:
+    """Turn positions in pieces into positions on the whole line; return the mean squared shift."""
+    levels, starts, shifts, total = corners[0], corners[1], corners[2], 0.0
+    for k in range(len(levels)):
+        starts[k] = (starts[k] + 0.5) * (1 / cuts) + (source_first - 0.5)
+        shifts[k] = shifts[k] * (1 / cuts) + (target_first - source_first)
+    for k in range(1, len(levels)):
+        left, right = shifts[k - 1], shifts[k]
+        total += (levels[k] - levels[k - 1]) * (left * left + left * right + right * right)
+    return total / 3
+
+
+@compiled
+def _draw(corners: np.ndarray, times: np.ndarray, width: float, frames: np.ndarray) -> None:
+    for k in range(len(times)):
+        frame, below = frames[k], 0.0
+        sweep(corners, corners[0], times[k], width - 0.5, width, frame)
+        frame[-1] = 1.0
+        for i in range(len(frame)):
+            level = min(max(frame[i], below), 1.0)
+            frame[i], below = level - below, level
+
+
+@compiled
+def _move(corners: np.ndarray, t: float, points: np.ndarray) -> None:
+    starts, shifts = corners[1], corners[2]
+    for i in range(len(points)):
+        k, count = np.uint64(0), np.uint64(len(starts) - 1)
+        while count > 1:
+            half = count >> np.uint64(1)
+            k += half * np.uint64(starts[k + half] <= points[i])
+            count -= half
+        above = k + np.uint64(1)
+        share = min(max((points[i] - starts[k]) / max(starts[above] - starts[k], 1e-300), 0.0), 1.0)
+        points[i] += t * (shifts[k] + share * (shifts[above] - shifts[k]))

@@ -1,0 +1,1 @@
+"""The choice of route, and the verdict on its answer."""

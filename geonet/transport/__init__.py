@@ -1,1 +1,0 @@
-"""The mathematics of optimal transport on a grid."""
