@@ -7,6 +7,7 @@ import numpy as np
 
 from geonet.arrays.banded import Banded
 from geonet.arrays.formulas import Field, Patch, Value, Vector, clip
+from geonet.grids.differences import along
 
 
 def enclosing(field: Field, position: Vector) -> tuple[Patch, Vector]:
@@ -29,6 +30,19 @@ def linear(patch: Patch, weights: Vector, channel: int, slopes: bool = False) ->
             merged.append([value, rises[0], *rest] if slopes else [value])
         jets = merged
     return jets[0]
+
+
+def bends(field: Field, channel: int, position: Vector) -> Vector:
+    """Return the second difference along each axis, at the inner node nearest to ``position``."""
+    ndim, nearest = len(position), field.patch([x + 0.5 for x in position], 1, 1)
+    before, middle = nearest.pair(channel, along(ndim, ndim - 1, -1))
+    below = [nearest.read(channel, along(ndim, k, -1)) for k in range(ndim - 1)] + [before]
+    return [low + nearest.read(channel, along(ndim, k)) - 2 * middle for k, low in enumerate(below)]
+
+
+def blur(weights: Vector) -> Vector:
+    """Return the share of each of the `bends` that linear interpolation adds to the true value."""
+    return [0.5 * weight * (1 - weight) for weight in weights]
 
 
 def sample(field: Field, channel: int, position: Vector) -> Value:

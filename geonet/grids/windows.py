@@ -9,7 +9,7 @@ from geonet.arrays.caches import cached
 from geonet.arrays.formulas import Field, Value, Vector, clip, dot, maximum, minimum, total
 from geonet.arrays.kinds import Array
 from geonet.grids.differences import along
-from geonet.grids.interpolation import enclosing, linear, sample
+from geonet.grids.interpolation import bends, blur, enclosing, linear, sample
 from geonet.grids.matrices import Matrix
 from geonet.grids.reconstruction import Intervals
 
@@ -62,17 +62,11 @@ def read_stretched(
     The second derivative corrects for the parallelogram's extent beside the window's own
     ``width``, and for the blur of linear interpolation.
     """
-    ndim, nodes = len(position), node_position(position, steps)
+    nodes, shares = node_position(position, steps), []
     patch, weights = enclosing(table, nodes)
     mass = maximum(linear(patch, weights, channel)[0], 0.0)
-    nearest = table.patch([x + 0.5 for x in nodes], 1, 1)
-    before, middle = nearest.pair(channel, along(ndim, ndim - 1, -1))
-    changes = []
-    for k, weight in enumerate(weights):
-        below = before if k == ndim - 1 else nearest.read(channel, along(ndim, k, -1))
-        bend = below + nearest.read(channel, along(ndim, k)) - 2 * middle
-        extent = minimum(dot(edges[k], edges[k]), (MOST_STRETCH * MOST_STRETCH) * width * width)
-        spread = (extent - width * width) * (steps * steps * (1 / 24))
-        changes.append(bend * (spread - 0.5 * weight * (1 - weight)))
+    for row, added in zip(edges, blur(weights), strict=True):
+        extent = minimum(dot(row, row), MOST_STRETCH**2 * width * width)
+        shares.append((extent - width * width) * (steps * steps * (1 / 24)) - added)
     limit = mass * MOST_CORRECTION
-    return mass + clip(total(changes), -limit, limit)
+    return mass + clip(dot(bends(table, channel, nodes), shares), -limit, limit)

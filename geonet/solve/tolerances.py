@@ -12,11 +12,10 @@ EQUAL = 1e-14
 
 GOAL_PER_ROUGHNESS = 0.05
 """At this misfit the grid, and no longer the solver, limits the accuracy."""
-LEAST_GOAL, MOST_GOAL = 1e-4, 0.015
-"""The range of the goal that the roughness sets."""
+MOST_GOAL = 0.015
 GOAL_PER_DIFFERENCE = 0.05
 """The goal is at most this share of the difference."""
-ROUNDING_MISFIT = 2e-5
+ROUNDING_MISFIT = 1e-5
 """Single precision allows no smaller goal."""
 
 SMOOTH_MISFIT, MISFIT_PER_ROUGHNESS, MOST_MISFIT = 0.002, 0.08, 0.04
@@ -52,7 +51,7 @@ PLAN_RESIDUAL = 0.01
 
 
 def midpoint_limits(roughness: float, difference: float, tol: float | None = None) -> Limits:
-    goal = min(max(GOAL_PER_ROUGHNESS * roughness, LEAST_GOAL), MOST_GOAL)
+    goal = min(GOAL_PER_ROUGHNESS * roughness, MOST_GOAL)
     goal = max(min(goal, GOAL_PER_DIFFERENCE * difference), ROUNDING_MISFIT)
     misfit = min(SMOOTH_MISFIT + MISFIT_PER_ROUGHNESS * roughness, MOST_MISFIT)
     misfit = min(misfit, goal + MISFIT_PER_DIFFERENCE * difference)

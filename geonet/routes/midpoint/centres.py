@@ -40,8 +40,8 @@ def velocity_at(
     ``first`` is ``(batch, ndim)``. Velocities and points are in the cells of ``ends``.
     """
     batch = len(first)
-    lattice = np.empty((batch, 3 + len(sizes)), np.float32)
-    lattice[:, :3], lattice[:, 3:] = (t - 0.5, width, ends.grid.shape[0]), first
+    lattice = np.empty((batch, 2 + len(sizes)), np.float32)
+    lattice[:, :2], lattice[:, 2:] = (t - 0.5, width), first
     guide = None
     if min(t, 1 - t) < NEAR_AN_END:
         guide = _mean_velocities(ends, potential, lattice, sizes)
@@ -71,7 +71,7 @@ def _particles(
     gradient, _ = gradient_and_hessian(potential, rates, len(cell))
     velocity = [slope * rates[k] for k, slope in enumerate(gradient)]
     places = [
-        (cell[k] + lattice[0] * v - lattice[3 + k]) / lattice[1] for k, v in enumerate(velocity)
+        (cell[k] + lattice[0] * v - lattice[2 + k]) / lattice[1] for k, v in enumerate(velocity)
     ]
     mass = maximum(minimum(masses(0), masses(1)), 0.0)
     return places, [mass, *(mass * v for v in velocity)]
@@ -80,13 +80,13 @@ def _particles(
 @kernel
 def _trace_centres(cell: Vector, *arguments: Field) -> tuple[Vector, Sums]:
     *tables, lattice, rates, guide = arguments
-    lead, point = lattice[0], [lattice[3 + k] + index * lattice[1] for k, index in enumerate(cell)]
+    lead, point = lattice[0], [lattice[2 + k] + index * lattice[1] for k, index in enumerate(cell)]
     if guide is None:
-        velocity, lost = trace(point, point, lead, tables, lattice[2], rates)
+        velocity, lost = trace(point, point, lead, tables, rates)
         return velocity, Sums([lost])
     means = [guide(1 + k) / maximum(guide(0), 1e-30) for k in range(len(cell))]
     start = [x - lead * mean for x, mean in zip(point, means, strict=True)]
-    velocity, lost = trace(point, start, lead, tables, lattice[2], rates)
+    velocity, lost = trace(point, start, lead, tables, rates)
     strays = [lead * (v - mean) for v, mean in zip(velocity, means, strict=True)]
     use_mean = (guide(0) > 1e-30) & (dot(strays, strays) > TRUSTED_RADIUS**2)
     return [where(use_mean, a, b) for a, b in zip(means, velocity, strict=True)], Sums([lost])
@@ -105,8 +105,8 @@ def end_potential(
 
     ``travel`` is the crop's, in cells.
     """
-    lattice = np.empty((len(travel), 3 + len(sizes)), np.float32)
-    lattice[:, :3], lattice[:, 3:] = (end - 0.5, width, ends.grid.shape[0]), travel
+    lattice = np.empty((len(travel), 2 + len(sizes)), np.float32)
+    lattice[:, :2], lattice[:, 2:] = (end - 0.5, width), travel
     values, lost = _end_potential(
         (len(travel), *sizes), as_single(potential), lattice, ends.rates, *tables
     )
@@ -124,10 +124,10 @@ def _end_potential(
         [(index + 0.5) * lattice[1] - 0.5 for index in cell],
         range(len(cell)),
     )
-    velocity, lost = trace(point, point, lead, tables, lattice[2], rates)
+    velocity, lost = trace(point, point, lead, tables, rates)
     middle = sample(potential, 0, [point[k] - lead * velocity[k] for k in axes])
     speed, travel = (
-        [v[k] / rates[k] for k in axes] for v in (velocity, [lattice[3 + k] for k in axes])
+        [v[k] / rates[k] for k in axes] for v in (velocity, [lattice[2 + k] for k in axes])
     )
     work = dot(travel, [point[k] / rates[k] for k in axes])
     return [2 * lead * (middle + work) + (dot(speed, speed) + dot(travel, travel)) * 0.25], Sums(

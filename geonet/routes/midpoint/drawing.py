@@ -73,7 +73,7 @@ def _corner(lattice: Numbers, ndim: int, axis: int, index: Value) -> Value:
 def _trace_corners(corner: Vector, *arguments: Field) -> tuple[Vector, Sums]:
     *tables, lattice, rates = arguments
     point = [_corner(lattice, len(corner), k, index) for k, index in enumerate(corner)]
-    velocity, lost = trace(point, point, lattice[0] - 0.5, tables, lattice[2] + 0.5, rates)
+    velocity, lost = trace(point, point, lattice[0] - 0.5, tables, rates)
     return velocity, Sums([lost])
 
 

@@ -4,7 +4,6 @@ That z minimises |z - x|^2 / 2 + (t - 1/2) u(z), which is convex unless the flow
 method finds it, with each step halved until it goes downhill.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,7 +28,7 @@ from geonet.arrays.kinds import Array
 from geonet.grids.differences import along
 from geonet.grids.interpolation import enclosing, four_nearest, linear
 from geonet.grids.matrices import solved
-from geonet.grids.windows import node_position, nodes_per_cell
+from geonet.grids.windows import node_position
 from geonet.routes.midpoint.ends import Ends
 
 TOLERANCE = 0.02
@@ -39,18 +38,16 @@ LAST_STEP = 0.25
 MOST_STEPS = 400
 STIFFNESS = 1e-3
 """Added to the Jacobian, which is singular where empty space is squeezed to nothing."""
-HALF_CELL_NODES = 2**15
-"""The velocity is tabulated at half cells while a table stays within this size, else at corners."""
+NODES_PER_CELL = 2
 
 
 def velocity_tables(ends: Ends, potential: Array) -> list[Array]:
     """Return each component of grad u in cells, in a table that runs from wall to wall."""
     shape = ends.grid.shape
-    steps = 2 if math.prod(shape) * 2 ** len(shape) <= HALF_CELL_NODES else 1
     tables = _face_velocities(ends.shape, potential, ends.rates)
     for k, table in enumerate(tables := tables if len(shape) > 1 else [tables]):
         for axis in range(-1, -len(shape) - 1, -1):
-            table = _cubic(shape[axis], steps, axis + len(shape) == k).along(table, axis)
+            table = _cubic(shape[axis], axis + len(shape) == k).along(table, axis)
         tables[k] = table
     return tables
 
@@ -64,9 +61,10 @@ def _face_velocities(cell: Vector, potential: Field, rates: Numbers) -> tuple[Ve
 
 
 @cached
-def _cubic(size: int, steps: int, from_faces: bool) -> Banded:
+def _cubic(size: int, from_faces: bool) -> Banded:
     """Return cubic interpolation to a table's nodes, from the centres or from the upper faces."""
-    near, gaps = four_nearest(np.arange(size * steps + 1) / steps - (1 if from_faces else 0.5))
+    nodes = np.arange(size * NODES_PER_CELL + 1) / NODES_PER_CELL
+    near, gaps = four_nearest(nodes - (1 if from_faces else 0.5))
     weights = (gaps - 1) * (gaps - 2) * np.where(gaps < 1, (gaps + 1) / 2, (3 - gaps) / 6)
     near %= 2 * size
     if not from_faces:
@@ -78,14 +76,13 @@ def _cubic(size: int, steps: int, from_faces: bool) -> Banded:
 
 
 def trace(
-    point: Vector, start: Vector, lead: Value, tables: Sequence[Field], size: Value, rates: Numbers
+    point: Vector, start: Vector, lead: Value, tables: Sequence[Field], rates: Numbers
 ) -> tuple[Vector, Value]:
     """Return the velocity of the particle at ``point`` at t = 1/2 + ``lead``, and 1 if it is lost.
 
-    The search begins at ``start``. ``size`` is the grid's first side, and ``rates`` its cells per
-    length.
+    The search begins at ``start``. ``rates`` are the grid's cells per length.
     """
-    ndim, steps = len(point), nodes_per_cell(tables[0], size)
+    ndim, steps = len(point), NODES_PER_CELL
     axes, areas = range(ndim), [1 / (rates[k] * rates[k]) for k in range(ndim)]
 
     def attempt(state: Vector) -> tuple[Vector, Value]:
