@@ -11,10 +11,12 @@ import pytest
 from ott.geometry.grid import Grid as Geometry
 from ott.problems.linear.barycenter_problem import FixedBarycenterProblem
 from ott.problems.linear.linear_problem import LinearProblem
+from ott.solvers.linear.acceleration import Momentum
 from ott.solvers.linear.discrete_barycenter import FixedBarycenter
 from ott.solvers.linear.sinkhorn import Sinkhorn
 
 from geonet.grid import Grid
+from geonet_baselines.ott.jitted import ConstantEpsilon
 from geonet_baselines.protocol import Query
 from geonet_baselines.registry import load_solver
 from geonet_bench.families.catalogue import draw
@@ -38,12 +40,19 @@ def pot_plan():
 
 def ott_barycenters(geometry, ends):
     solver = FixedBarycenter(threshold=1e-3, lse_mode=False, debiased=True)
-    problems = [FixedBarycenterProblem(geometry, ends, jnp.array([1 - t, t])) for t in INNER]
-    return [solver(problem).histogram for problem in problems]
+
+    def solve(t, start=None):
+        return solver(FixedBarycenterProblem(geometry, ends, jnp.array([1 - t, t])), start)
+
+    middle = solve(0.5)
+    d = EPSILON * (jnp.log(middle.g[0]) - jnp.log(middle.g[1]))
+    early, late = (solve(t, jnp.stack([t * d, (t - 1) * d])) for t in (0.25, 0.75))
+    return [early.histogram, middle.histogram, late.histogram]
 
 
 def ott_bridge(geometry, ends):
-    u, v = Sinkhorn(threshold=1e-3, lse_mode=False)(LinearProblem(geometry, *ends)).scalings
+    solver = Sinkhorn(threshold=1e-3, lse_mode=False, momentum=Momentum(start=20))
+    u, v = solver(LinearProblem(geometry, *ends)).scalings
     blur = geometry.apply_kernel
     frames = [blur(u, t * EPSILON) * blur(v, (1 - t) * EPSILON) for t in INNER]
     return [frame / frame.sum() for frame in frames]
@@ -51,7 +60,8 @@ def ott_bridge(geometry, ends):
 
 def jitted(function):
     axes = [np.arange(SIDE) / SIDE] * 2
-    run = jax.jit(lambda ends: jnp.stack(function(Geometry(x=axes, epsilon=EPSILON), ends)))
+    epsilon = ConstantEpsilon(EPSILON)
+    run = jax.jit(lambda ends: jnp.stack(function(Geometry(x=axes, epsilon=epsilon), ends)))
 
     def call(ends):
         with jax.enable_x64(True):

@@ -99,5 +99,7 @@ def _check_setting(name: str, kind: object, value: object) -> None:
         valid, wanted = type(value) is int and value > 0, "a positive whole number"
     else:
         valid, wanted = isinstance(value, int | float) and 0 < value < math.inf, "a positive number"
+        if Literal["auto"] in get_args(kind):
+            valid, wanted = valid or value == "auto", f"{wanted} or 'auto'"
     if not valid:
         raise ValueError(f"{name} is {value!r}; it must be {wanted}.")

@@ -8,6 +8,7 @@ from ott.geometry.grid import Grid as Geometry
 from ott.problems.linear.barycenter_problem import FixedBarycenterProblem
 from ott.solvers.linear.discrete_barycenter import FixedBarycenter
 
+from geonet_baselines.ott.barycenter import OttBarycenter
 from geonet_baselines.protocol import Status, UnavailableError
 
 SHAPE = (32, 32)
@@ -90,6 +91,43 @@ def test_volume_is_transported(name, allowed, prepare, gaussians, l1):
     truth = gaussians((16, 15, 14))
     solution = prepare(name, (16, 15, 14), epsilon=0.01)(truth[0], truth[-1])
     assert l1(solution.masses, truth) < allowed
+
+
+@pytest.mark.parametrize("domain", ["kernel", "log"])
+def test_warm_start_gives_the_frames_of_a_cold_one_in_the_order_asked(
+    domain, prepare, gaussians, l1
+):
+    truth = gaussians((64,))
+    for warm_start in (True, False):
+        solve = prepare(
+            "ott-barycenter", (64,), times=(0.75, 0.25, 0.5), domain=domain, warm_start=warm_start
+        )
+        assert l1(solve(truth[0], truth[-1]).masses, truth[[3, 1, 2]]) < 0.002
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_warm_start_saves_iterations_after_the_first_time(log):
+    x = np.arange(64) / 64
+    ends = np.array([1 + 0.5 * np.sin(2 * np.pi * x), 1 + 0.5 * np.cos(2 * np.pi * x)]) / 64
+
+    def checks(warm_start):
+        solver = OttBarycenter(warm_start=warm_start)
+        with jax.enable_x64(True):
+            geometry = Geometry(x=[jnp.array(x)], epsilon=solver.epsilon)
+            errors = solver.interpolate(geometry, jnp.array(ends), (0.25, 0.5), log)[1]
+        return (np.asarray(errors) != -1).sum(1)
+
+    warm, cold = checks(True), checks(False)
+    assert warm[0] == cold[0]
+    assert warm[1] < cold[1] / 2
+
+
+def test_bridge_chooses_a_relaxation_that_saves_iterations(prepare, gaussians, l1):
+    ends = gaussians((64,), widths=(0.15, 0.2))[[0, -1]]
+    chosen = prepare("ott-bridge", (64,))(*ends)
+    plain = prepare("ott-bridge", (64,), relaxation=1)(*ends)
+    assert chosen.steps < plain.steps / 2
+    assert l1(chosen.masses, plain.masses) < 0.002
 
 
 def test_missing_device_is_unavailable(prepare):

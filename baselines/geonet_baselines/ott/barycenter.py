@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from ott.geometry.grid import Grid as Geometry
 from ott.problems.linear.barycenter_problem import FixedBarycenterProblem
-from ott.solvers.linear.discrete_barycenter import FixedBarycenter
+from ott.solvers.linear.discrete_barycenter import FixedBarycenter, SinkhornBarycenterOutput
 
 from geonet_baselines.ott.jitted import CHECK_EVERY, OttSolver
 
@@ -32,14 +33,19 @@ class SymmetricGeometry(Geometry):
 
 @dataclass(frozen=True, kw_only=True)
 class OttBarycenter(OttSolver):
-    """One barycenter for each time, debiased (Janati et al., 2020) by default."""
+    """One barycenter for each time, debiased (Janati et al., 2020) by default.
+
+    The two potentials at time t are close to t d and -(1 - t) d, with one d for all times. With
+    ``warm_start``, the time nearest 1/2 is solved first, and its d starts the others.
+    """
 
     debiased: bool = True
+    warm_start: bool = True
 
     def interpolate(
-        self, geometry: Geometry, ends: jax.Array, times: jax.Array, log: bool
+        self, geometry: Geometry, ends: jax.Array, times: tuple[float, ...], log: bool
     ) -> tuple[jax.Array, jax.Array]:
-        geometry = SymmetricGeometry(x=geometry.x, epsilon=self.epsilon)
+        geometry = SymmetricGeometry(x=geometry.x, epsilon=geometry.epsilon_scheduler)
         solver = FixedBarycenter(
             threshold=self.tolerance,
             inner_iterations=CHECK_EVERY,
@@ -48,8 +54,14 @@ class OttBarycenter(OttSolver):
             debiased=self.debiased,
         )
 
-        def frame(t: jax.Array) -> tuple[jax.Array, jax.Array]:
-            output = solver(FixedBarycenterProblem(geometry, ends, jnp.stack([1 - t, t])))
-            return output.histogram, output.errors[:, 0]
+        def solve(t: jax.Array, d: jax.Array | None = None) -> SinkhornBarycenterOutput:
+            start = None if d is None else jnp.stack([t * d, (t - 1) * d])
+            return solver(FixedBarycenterProblem(geometry, ends, jnp.stack([1 - t, t])), start)
 
-        return jax.lax.map(frame, times)
+        middle = int(np.abs(np.array(times) - 0.5).argmin())
+        first = solve(jnp.array(times[middle]))
+        potentials = first.g if log else geometry.potential_from_scaling(first.g)
+        d = potentials[0] - potentials[1] if self.warm_start else None
+        rest = jax.lax.map(lambda t: solve(t, d), jnp.array(np.delete(times, middle)))
+        frames = jnp.insert(rest.histogram, middle, first.histogram, axis=0)
+        return frames, jnp.vstack([first.errors[:, 0], rest.errors[..., 0]])

@@ -1,6 +1,7 @@
 """Frames of the Schroedinger bridge, all from one of OTT's Sinkhorn solves."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
@@ -17,21 +18,26 @@ class OttBridge(OttSolver):
     """The frame at time t is proportional to K(t eps) u * K((1 - t) eps) v.
 
     Here u and v are Sinkhorn's scalings, and K(eps) is the kernel. A ``relaxation`` between 1 and 2
-    lengthens each of Sinkhorn's steps.
+    lengthens each of Sinkhorn's steps; "auto" lets OTT choose it.
     """
 
     epsilon: float = 2e-3
-    relaxation: float = 1.0
+    relaxation: float | Literal["auto"] = "auto"
 
     def interpolate(
-        self, geometry: Geometry, ends: jax.Array, times: jax.Array, log: bool
+        self, geometry: Geometry, ends: jax.Array, times: tuple[float, ...], log: bool
     ) -> tuple[jax.Array, jax.Array]:
+        if self.relaxation == "auto":
+            # OTT reads the rate of convergence from the first two errors.
+            momentum = Momentum(start=2 * CHECK_EVERY)
+        else:
+            momentum = Momentum(value=self.relaxation)
         solver = Sinkhorn(
             threshold=self.tolerance,
             inner_iterations=CHECK_EVERY,
             max_iterations=self.max_iterations,
             lse_mode=log,
-            momentum=Momentum(value=self.relaxation),
+            momentum=momentum,
         )
         output = solver(LinearProblem(geometry, ends[0], ends[1]))
 
@@ -45,4 +51,4 @@ class OttBridge(OttSolver):
         def frame(t: jax.Array) -> jax.Array:
             return jax.nn.softmax(log_blurred(output.f, t) + log_blurred(output.g, 1 - t))
 
-        return jax.lax.map(frame, times), output.errors[None]
+        return jax.lax.map(frame, jnp.array(times)), output.errors[None]

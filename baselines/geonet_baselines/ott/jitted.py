@@ -7,6 +7,7 @@ from typing import Literal
 import jax
 import jax.numpy as jnp
 import numpy as np
+from ott.geometry.epsilon_scheduler import Epsilon
 from ott.geometry.grid import Grid as Geometry
 
 from geonet.grid import Grid
@@ -18,13 +19,25 @@ CHECK_EVERY = 10
 """Iterations between two of OTT's convergence tests."""
 
 
+@jax.tree_util.register_pytree_node_class
+class ConstantEpsilon(Epsilon):
+    """Epsilon with no schedule.
+
+    OTT's own depends on the iteration even when it does not decay, so the kernel is raised to a
+    power at every use. The compiler removes that power only if it sees a constant.
+    """
+
+    def __call__(self, it: int | None) -> jax.Array:
+        return self.target
+
+
 @dataclass(frozen=True, kw_only=True)
 class OttSolver(EntropicSolver):
     dtype: Literal["float64", "float32"] = "float64"
 
     @abstractmethod
     def interpolate(
-        self, geometry: Geometry, ends: jax.Array, times: jax.Array, log: bool
+        self, geometry: Geometry, ends: jax.Array, times: tuple[float, ...], log: bool
     ) -> tuple[jax.Array, jax.Array]:
         """Return flat frames, and OTT's history of errors, one row for each solve that it took.
 
@@ -40,8 +53,8 @@ class OttSolver(EntropicSolver):
         def run(ends: jax.Array) -> tuple[jax.Array, jax.Array]:
             # Left to itself, OTT stretches each axis to [0, 1] and scales epsilon by the cost.
             axes = [h * jnp.arange(n) for n, h in zip(grid.shape, grid.spacing, strict=True)]
-            geometry = Geometry(x=axes, epsilon=self.epsilon)
-            return self.interpolate(geometry, jnp.maximum(ends, FLOOR), jnp.array(times), log)
+            geometry = Geometry(x=axes, epsilon=ConstantEpsilon(self.epsilon))
+            return self.interpolate(geometry, jnp.maximum(ends, FLOOR), times, log)
 
         def solve(source: Masses, target: Masses) -> Solution:
             ends = np.array([source, target], self.dtype).reshape(2, -1)
