@@ -190,6 +190,6 @@ def test_a_failure_halfway_through_leaves_the_old_output(geonet, tmp_path, monke
     monkeypatch.setattr(writing, "write_array", fill_the_disk)
     np.save("a.npy", np.ones(5))
     (tmp_path / "out.npy").write_text("precious")
-    assert "out.npy: No space left" in geonet("morph a.npy a.npy -o out.npy", status=1)
+    assert "out.npy: the disk is full" in geonet("morph a.npy a.npy -o out.npy", status=1)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.npy", "out.npy"]
     assert (tmp_path / "out.npy").read_text() == "precious"
