@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option, echo
+from typer import Argument, BadParameter, Option, echo
 from typer.core import TyperCommand
 
 FRAMES = 25
@@ -28,28 +28,48 @@ class MorphCommand(TyperCommand):
 
 
 def morph(
-    source: Annotated[Path, Argument(help="Picture, TIFF stack, .npy or CSV to start from.")],
-    target: Annotated[Path, Argument(help="The file to end at.")],
+    inputs: Annotated[
+        list[Path],
+        Argument(help="Two or more pictures, TIFF stacks, NIfTI scans, .npy arrays or CSV tables."),
+    ],
     output: Annotated[
-        Path, Option("--output", "-o", help="An animated .gif, a .png strip, a .tif stack or .npy.")
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="An animated .gif, .webp or .apng, a .png strip, or .tif, .nii, .nii.gz or .npy.",
+        ),
     ],
     frames: Annotated[
         int | None,
         Option(
             min=2,
             max=MAX_FRAMES,
-            help=f"Frames, with both ends: {FRAMES} by default, {STRIP_FRAMES} in a strip.",
+            help=f"Frames from one input to the next, both included: {FRAMES} by default, "
+            f"{STRIP_FRAMES} in a strip.",
         ),
     ] = None,
     spacing: Annotated[
-        str, Option(help="Cell size along each axis, such as 2.5 1 1 for slices, rows, columns.")
-    ] = "1",
-    invert: Annotated[bool, Option("--invert", help="Move dark shapes on white.")] = False,
+        str | None,
+        Option(
+            help="Cell size along each axis, such as 2.5 1 1 for slices, rows, columns. "
+            "By default what the files state, else 1."
+        ),
+    ] = None,
+    invert: Annotated[
+        bool | None,
+        Option(help="Move the dark or the light. By default the dark on a blank background."),
+    ] = None,
     fit: Annotated[
         Literal["contain", "crop", "pad", "stretch"] | None,
-        Option(help="How to match two sizes: by default contain for pictures, else pad."),
+        Option(help="How to match sizes. By default: crop photographs, contain shapes, pad data."),
     ] = None,
-    fps: Annotated[float, Option(min=0.1, max=50, help="Frames a second in a GIF.")] = 12.5,
+    size: Annotated[
+        int | None,
+        Option(min=2, help="Resize the inputs so that the longest side has this length."),
+    ] = None,
+    bounce: Annotated[bool, Option("--bounce", help="Go back to the start as well.")] = False,
+    fps: Annotated[float, Option(min=0.1, max=50, help="Frames a second in an animation.")] = 12.5,
     method: Annotated[
         Literal["auto", "operator", "classical"], Option(help="As in geonet.geodesic.")
     ] = "auto",
@@ -65,25 +85,27 @@ def morph(
     ] = None,
 ) -> None:
     """Move one picture, volume or table into another by optimal transport."""
-    cell_sizes = _cell_sizes(spacing)
+    if len(inputs) < 2:
+        raise BadParameter("give a file to start from and a file to end at.", param_hint="INPUTS")
+    cell_sizes = None if spacing is None else _cell_sizes(spacing)
 
     from rich.console import Console
     from rich.progress import Progress, TimeElapsedColumn
 
     from geonet.files.tables import TableLayout
     from geonet.morph.job import Job, run
+    from geonet.morph.keys import Treatment
 
     # The decoders log remarks on harmless metadata, such as a colour profile.
     for library in ("imagecodecs", "tifffile"):
         logging.getLogger(library).setLevel(logging.ERROR)
     job = Job(
-        source,
-        target,
+        tuple(inputs),
         output,
         frames or (STRIP_FRAMES if output.suffix.lower() == ".png" else FRAMES),
         cell_sizes,
-        invert,
-        fit,
+        Treatment(invert, fit, size),
+        bounce,
         fps,
         TableLayout(decimal, header, index),
         {"method": method, "tol": tol, "model": model, "device": device},

@@ -8,15 +8,28 @@ LUMA = np.array([0.299, 0.587, 0.114])
 
 
 @dataclass(frozen=True)
-class Raster:
-    """Cells ``values[*shape, channel]`` as stored: grey or RGB, then opacity if there is any.
+class CellSize:
+    """The length of a cell along each axis: NaN where a file leaves one axis out."""
 
-    ``white`` is the value of full intensity and full opacity, such as 255. It is None for
-    measurements, which have no such limit.
-    """
+    lengths: tuple[float, ...]
+    unit: str = ""
+
+    def __str__(self) -> str:
+        return f"{' x '.join(f'{length:.6g}' for length in self.lengths)} {self.unit}".strip()
+
+
+@dataclass(frozen=True)
+class Raster:
+    """Cells ``values[*shape, channel]`` as stored: grey or RGB, then opacity if there is any."""
 
     values: np.ndarray
     white: float | None = None
+    """The value of full intensity and opacity, such as 255. Measurements have no such limit."""
+    cell: CellSize | None = None
+    affine: np.ndarray | None = None
+    """NIfTI's 4 x 4 map from a cell's index to its place in the scanner."""
+    coordinates: tuple[np.ndarray | None, ...] = ()
+    """A table's numeric labels along each axis, or None along an axis that has none."""
 
     @property
     def shape(self) -> tuple[int, ...]:

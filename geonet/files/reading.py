@@ -5,14 +5,22 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from geonet.files.images import read_picture, read_tiff
+from geonet.files.coordinates import on_one_grid
+from geonet.files.images import read_picture
 from geonet.files.raster import Raster
 from geonet.files.tables import TableLayout, read_table
 
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 STACKS = (".tif", ".tiff")
+SCANS = (".nii", ".nii.gz")
 TABLES = (".csv", ".tsv")
 SUFFIXES = (*PICTURES, *STACKS, ".npy", *TABLES)
+"""What is read from a folder. A scan's cell size would be lost there, and most text is no table."""
+
+
+def suffix_of(path: Path) -> str:
+    """Return the suffix in lower case, with ``.nii.gz`` as one."""
+    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
 
 
 def readable_files(folder: Path) -> list[Path]:
@@ -35,7 +43,8 @@ def read_density(path: Path) -> np.ndarray:
     The result has 1 to 3 axes and is finite and non-negative, but may be all zero. Any other
     content raises a ValueError that names the file.
     """
-    return read_raster(Path(path)).density()
+    rasters, _ = on_one_grid([read_raster(Path(path))], [str(path)])
+    return rasters[0].density()
 
 
 def read_raster(path: Path, layout: TableLayout | None = None, volume: bool = False) -> Raster:
@@ -49,6 +58,8 @@ def read_raster(path: Path, layout: TableLayout | None = None, volume: bool = Fa
         raise ValueError(f"cannot read {path}: {error.strerror or error}.") from error
     except (ValueError, MemoryError, Image.DecompressionBombError) as error:
         raise ValueError(f"cannot read {path}: {str(error).rstrip('.')}.") from error
+    except ImportError:
+        raise
     # On damaged bytes the decoders raise all sorts, from struct.error to ZeroDivisionError.
     except Exception as error:
         raise ValueError(f"cannot read {path}: it seems to be damaged ({error!r}).") from error
@@ -56,16 +67,23 @@ def read_raster(path: Path, layout: TableLayout | None = None, volume: bool = Fa
 
 
 def _decode(path: Path, layout: TableLayout, volume: bool) -> Raster:
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if suffix in PICTURES:
         return read_picture(path)
-    if suffix in STACKS:
-        return read_tiff(path, volume)
     if suffix in (*TABLES, ".txt"):
-        return Raster(read_table(path, layout)[..., None])
+        return read_table(path, layout)
     if suffix == ".npy":
         return _read_array(path, volume)
-    raise ValueError(f"its type is not supported. Use one of {', '.join(SUFFIXES)}")
+    # tifffile and nibabel take longer to import than a small morph takes to solve.
+    if suffix in STACKS:
+        from geonet.files.tiff import read_tiff
+
+        return read_tiff(path, volume)
+    if suffix in SCANS:
+        from geonet.files.nifti import read_nifti
+
+        return read_nifti(path)
+    raise ValueError(f"its type is not supported. Use one of {', '.join(SUFFIXES + SCANS)}")
 
 
 def _read_array(path: Path, volume: bool) -> Raster:

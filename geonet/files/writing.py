@@ -6,12 +6,8 @@ from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
-import tifffile
-from PIL import GifImagePlugin, Image
 
-# How long an animation rests on its first and last frames.
-PAUSE_MS = 600
-PALETTE_SAMPLE = (128, 128)
+from geonet.files.raster import CellSize
 
 
 @dataclass(frozen=True)
@@ -38,8 +34,10 @@ def write_array(file: BinaryIO, reel: Reel) -> None:
         file.write(frame.tobytes())
 
 
-def write_stack(file: BinaryIO, reel: Reel, spacing: tuple[float, ...]) -> None:
+def write_stack(file: BinaryIO, reel: Reel, cell: CellSize) -> None:
     """Write a TIFF with a page for each frame, or for each slice of each frame of a volume."""
+    import tifffile
+
     shape = reel.stacked_shape if len(reel.shape) > 1 else (reel.count, 1, *reel.shape)
     colour = reel.channels > 1
     page = shape[-3:] if colour else shape[-2:]
@@ -47,17 +45,21 @@ def write_stack(file: BinaryIO, reel: Reel, spacing: tuple[float, ...]) -> None:
     volume = len(reel.shape) == 3
     metadata: dict[str, object] = {"axes": ("TZYX" if volume else "TYX") + "S" * colour}
     if volume:
-        metadata["spacing"] = spacing[0]
+        metadata["spacing"] = cell.lengths[0]
+    if cell.unit:
+        # A TIFF's description holds only ASCII.
+        metadata["unit"] = cell.unit.replace("µ", "u").encode("ascii", "backslashreplace").decode()
     tifffile.imwrite(
         file,
-        (plane for frame in reel.frames for plane in frame.reshape(-1, *page)),
+        # Arrays would go through NumPy's `tofile`, whose error does not say that the disk is full.
+        (plane.tobytes() for frame in reel.frames for plane in frame.reshape(-1, *page)),
         shape=shape,
         dtype=reel.dtype,
         photometric="rgb" if colour else "minisblack",
         bigtiff=bool(large),
         # ImageJ's own layout, which holds only these types, opens with sliders for time and depth.
         imagej=volume and not large and reel.dtype.char in ("B" if colour else "BHf"),
-        resolution=(1 / spacing[-1], 1 / spacing[-2:][0]),
+        resolution=(1 / cell.lengths[-1], 1 / cell.lengths[-2:][0]),
         resolutionunit="NONE",
         metadata=metadata,
     )
@@ -70,29 +72,3 @@ def write_strip(file: BinaryIO, reel: Reel) -> None:
     for k, frame in enumerate(reel.frames):
         strip[:, k * columns : (k + 1) * columns] = frame
     file.write(imagecodecs.png_encode(strip))
-
-
-def write_animation(file: BinaryIO, reel: Reel, fps: float) -> None:
-    """Write a looping GIF of 8-bit frames, each with its own palette.
-
-    ``Image.save`` would hold all frames in memory and merge equal ones, so each is encoded alone.
-    """
-    for k, frame in enumerate(reel.frames):
-        image = _with_palette(frame)
-        if k == 0:
-            file.writelines(GifImagePlugin.getheader(image, info={"loop": 0})[0])
-        duration = max(1000 / fps, PAUSE_MS if k in (0, reel.count - 1) else 0)
-        file.writelines(GifImagePlugin.getdata(image, duration=duration, include_color_table=True))
-    file.write(b";")
-
-
-def _with_palette(frame: np.ndarray) -> Image.Image:
-    if frame.shape[-1] == 1:
-        return Image.fromarray(frame[..., 0]).convert("P")
-    image = Image.fromarray(frame)
-    if image.getcolors(256):
-        return image.quantize()
-    # Fitting a palette to every pixel takes seconds a megapixel, and is barely better.
-    sample = image.resize(PALETTE_SAMPLE, Image.Resampling.NEAREST)
-    palette = sample.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=200)
-    return image.quantize(palette=palette, dither=Image.Dither.NONE)

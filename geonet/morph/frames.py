@@ -1,13 +1,14 @@
 """Draw the frames of a morph one after another, so that they are never all in memory."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from geonet.api import geodesic
 from geonet.morph.colours import colour_table, shares
-from geonet.morph.ends import Ends
+from geonet.morph.keys import KeyFrames
 from geonet.morph.levels import round_keeping_total, spill
 from geonet.path import ConvergenceError, Geodesic
 
@@ -15,15 +16,25 @@ from geonet.path import ConvergenceError, Geodesic
 CHUNK_CELLS = 2**18
 
 
-def solve(ends: Ends, spacing: tuple[float, ...], **options: Any) -> Geodesic:
+def timeline(legs: int, count: int, bounce: bool) -> list[tuple[int, float]]:
+    """Return each frame's leg and its time there; leg k runs from input k to the next.
+
+    A leg has ``count`` frames, and shares its first with the leg before. ``bounce`` adds the way
+    back, which stops short of the first frame so that a loop does not show it twice.
+    """
+    times = np.linspace(0, 1, count)[1:].tolist()
+    forth = [(0, 0.0), *((leg, t) for leg in range(legs) for t in times)]
+    return forth + forth[-2:0:-1] if bounce else forth
+
+
+def solve(keys: KeyFrames, leg: int, **options: Any) -> Geodesic:
     """Return the geodesic of the channels' sum.
 
     The sum, unlike luma, weighs blue as much as green, so equal shapes have equal mass.
     """
+    source, target = (keys.moving(index).sum(axis=0) for index in (leg, leg + 1))
     try:
-        return geodesic(
-            ends.source.sum(axis=0), ends.target.sum(axis=0), spacing=spacing, **options
-        )
+        return geodesic(source, target, spacing=keys.placement.cell.lengths, **options)
     except ConvergenceError as error:
         raise RuntimeError(
             f"the solve stopped at a residual of {error.residual:.3g}, so its frames may be wrong. "
@@ -31,24 +42,48 @@ def solve(ends: Ends, spacing: tuple[float, ...], **options: Any) -> Geodesic:
         ) from error
 
 
-def amounts(
-    ends: Ends, path: Geodesic, spacing: tuple[float, ...], count: int
+def draw_amounts(
+    keys: KeyFrames, paths: list[Geodesic], moments: list[tuple[int, float]]
 ) -> Iterator[np.ndarray]:
-    """Yield ``count`` frames ``(channel, *shape)``; each channel's total moves linearly.
+    """Yield the frames ``(channel, *shape)`` of a timeline, with opacity last if it is kept."""
+    for leg, group in groupby(moments, key=lambda moment: moment[0]):
+        times = [t for _, t in group]
+        ends = keys.moving(leg), keys.moving(leg + 1)
+        frames = _between(ends, paths[leg], keys.placement.cell.lengths, times)
+        for t, frame in zip(times, frames, strict=True):
+            if keys.cut_outs:
+                yield np.concatenate([frame[:-1], frame.sum(axis=0)[None] / keys.channels])
+            elif keys.opacities:
+                faded = (1 - t) * keys.opacities[leg] + t * keys.opacities[leg + 1]
+                yield np.concatenate([frame, np.maximum(faded, frame.max(axis=0))])
+            else:
+                yield frame
+
+
+def _between(
+    ends: tuple[np.ndarray, np.ndarray],
+    path: Geodesic,
+    spacing: tuple[float, ...],
+    times: list[float],
+) -> Iterator[np.ndarray]:
+    """Yield a frame ``(channel, *shape)`` for each time; each channel's total moves linearly.
 
     The particle at x at time t, with velocity v, left x - t v and will reach x + (1 - t) v. Its
     colour is the mix of the colours there, each weighted by the amount that its end contributes.
     """
-    per_channel = (-1,) + (1,) * len(ends.shape)
-    first, last = (_totals(end).reshape(per_channel) for end in (ends.source, ends.target))
-    tables = [colour_table(end) for end in (ends.source, ends.target) if len(end) > 1]
-    times = np.linspace(0, 1, count)[1:-1].tolist()
-    step = max(1, CHUNK_CELLS // ends.source[0].size)
-    yield ends.source
+    per_channel = (-1,) + (1,) * len(spacing)
+    first, last = (_totals(end).reshape(per_channel) for end in ends)
+    tables = [colour_table(end) for end in ends if len(end) > 1]
+    step = max(1, CHUNK_CELLS // ends[0][0].size)
     for start in range(0, len(times), step):
         chunk = times[start : start + step]
-        for t, masses in zip(chunk, np.asarray(path.frames(chunk)), strict=True):
-            frame = masses[None].astype(np.float64)
+        inner = [t for t in chunk if 0 < t < 1]
+        inner_masses = iter(np.asarray(path.frames(inner)) if inner else ())
+        for t in chunk:
+            if t in (0, 1):
+                yield ends[int(t)]
+                continue
+            frame = next(inner_masses)[None].astype(np.float64)
             if tables:
                 velocity = np.asarray(path.velocity(t)) / np.reshape(spacing, per_channel)
                 frame = frame * (
@@ -57,21 +92,20 @@ def amounts(
                 )
             drawn = _totals(frame).reshape(per_channel)
             yield frame * (((1 - t) * first + t * last) / np.where(drawn > 0, drawn, 1))
-    yield ends.target
 
 
 def _totals(frame: np.ndarray) -> np.ndarray:
     return frame.reshape(len(frame), -1).sum(axis=1)
 
 
-def to_values(frame: np.ndarray, ends: Ends, dtype: np.dtype, gain: float = 1.0) -> np.ndarray:
+def to_values(frame: np.ndarray, keys: KeyFrames, dtype: np.dtype, gain: float = 1.0) -> np.ndarray:
     """Return ``gain`` times a frame of amounts as cells ``(*shape, channel)`` of type ``dtype``."""
     whole = dtype.kind in "ui"
     limit = float(np.iinfo(dtype).max if whole else np.finfo(dtype).max)
-    ceiling = limit if ends.paper is None else min(limit, gain * ends.paper)
+    ceiling = limit if keys.paper is None else min(limit, gain * keys.paper)
     channels = []
     for channel in gain * frame:
         channel = spill(channel, ceiling)
-        channel = channel if ends.paper is None else ceiling - channel
+        channel = channel if keys.paper is None else ceiling - channel
         channels.append((round_keeping_total(channel) if whole else channel).astype(dtype))
     return np.stack(channels, axis=-1)

@@ -1,7 +1,6 @@
 """Fit one channel of a frame into a bit depth without changing its total."""
 
 import numpy as np
-from scipy.ndimage import uniform_filter
 
 # Overflow below this share of the total is not worth another pass over the frame.
 NEGLIGIBLE = 1e-5
@@ -32,8 +31,12 @@ def spill(frame: np.ndarray, ceiling: float) -> np.ndarray:
 
 def _blur(values: np.ndarray, width: int) -> np.ndarray:
     """Apply a symmetric tent kernel, so that what one cell gives is what the others get."""
-    once = uniform_filter(values, width, mode="reflect")
-    return uniform_filter(once, width, mode="reflect").clip(0)
+    for axis in 2 * list(range(values.ndim)):
+        lines = np.moveaxis(values, axis, -1)
+        margins = [(0, 0)] * (values.ndim - 1) + [(width // 2 + 1, width // 2)]
+        sums = np.pad(lines, margins, "symmetric").cumsum(-1)
+        values = np.moveaxis((sums[..., width:] - sums[..., :-width]) / width, -1, axis)
+    return values
 
 
 def round_keeping_total(frame: np.ndarray) -> np.ndarray:

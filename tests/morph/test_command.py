@@ -1,4 +1,5 @@
 import errno
+import os
 import subprocess
 import sys
 
@@ -7,24 +8,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageSequence
 
-from geonet.cli.main import main
 from geonet.files import writing
-
-
-@pytest.fixture
-def geonet(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(words, status=0):
-        monkeypatch.setattr(sys, "argv", ["geonet", *words.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        assert (stop.value.code or 0) == status, err
-        assert err.count("\n") == (status > 0)
-        return err if status else out
-
-    return run
 
 
 def blob(centre, shape=(32, 48), width=3.0):
@@ -101,11 +85,11 @@ def test_a_colour_animation_starts_and_ends_at_its_inputs(geonet):
     assert np.abs(frames[2] - last).mean() < 3
 
 
-def test_black_on_transparent_asks_for_invert(geonet):
+def test_black_on_transparent_moves_unless_the_light_is_asked_for(geonet):
     for name, column in (("a.png", 14), ("b.png", 34)):
         save(name, blob((16, column))[..., None] * (0, 0, 0, 255))
-    assert "Pass --invert" in geonet("morph a.png b.png -o out.npy", status=1)
-    geonet("morph a.png b.png -o out.npy --frames 3 --invert")
+    assert "Pass --invert" in geonet("morph a.png b.png -o out.npy --no-invert", status=1)
+    geonet("morph a.png b.png -o out.npy --frames 3")
     np.testing.assert_allclose(np.load("out.npy")[1], 255 - 255 * blob((16, 24)), atol=8)
 
 
@@ -159,6 +143,8 @@ def test_identical_inputs_of_any_shape_give_every_frame(geonet, shape, name):
     ("words", "cause", "status"),
     [
         ("morph a.png missing.png -o old.gif", "missing.png", 1),
+        ("morph a.png -o old.gif", "a file to end at", 2),
+        ("morph a.png b.png -o locked.gif", "locked.gif: it is read-only", 1),
         ("morph a.png row.npy -o old.gif", "same number of axes", 1),
         ("morph a.png a.png -o ./a.png", "one of the inputs", 1),
         ("morph a.png a.png -o out.mp4", ".gif", 1),
@@ -177,6 +163,7 @@ def test_a_failure_is_one_line_and_changes_no_file(geonet, tmp_path, words, caus
     save("b.png", 200 * blob((14, 24), width=4))
     np.save("row.npy", np.ones(5))
     (tmp_path / "old.gif").write_text("precious")
+    (tmp_path / "locked.gif").touch(0o444)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert cause in geonet(words, status)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
@@ -193,3 +180,32 @@ def test_a_failure_halfway_through_leaves_the_old_output(geonet, tmp_path, monke
     assert "out.npy: the disk is full" in geonet("morph a.npy a.npy -o out.npy", status=1)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.npy", "out.npy"]
     assert (tmp_path / "out.npy").read_text() == "precious"
+
+
+@pytest.mark.parametrize("suffix", ["tif", "npy", "nii", "nii.gz", "gif", "png", "webp", "apng"])
+def test_a_write_that_runs_out_of_room_gives_the_system_s_cause(geonet, tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    np.save("a.npy", np.random.default_rng(0).random((200, 200)))
+    words, limits = (
+        f"morph a.npy a.npy --frames 2 -o out.{suffix}",
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    geonet(words)
+    whole = (tmp_path / f"out.{suffix}").read_bytes()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        said = geonet(words, status=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert f"out.{suffix}: {os.strerror(errno.EFBIG)}" in said
+    assert (tmp_path / f"out.{suffix}").read_bytes() == whole
+
+
+def test_a_morph_of_pictures_imports_no_other_decoder(tmp_path):
+    save(tmp_path / "a.png", 200 * blob((16, 20)))
+    code = (
+        "import atexit, sys; from geonet.cli.main import main; "
+        "atexit.register(lambda: print({'nibabel', 'tifffile'} & set(sys.modules))); main()"
+    )
+    words = [sys.executable, "-c", code, "morph", "a.png", "a.png", "-o", "out.gif"]
+    assert subprocess.check_output(words, cwd=tmp_path, text=True).endswith("\nset()\n")

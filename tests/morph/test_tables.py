@@ -36,6 +36,7 @@ def read(tmp_path_factory):
         '"0,5","1250,25",3\n"4,75",0,"6,5"\n2,"8,125",1',
         "Dose map, 2024\n\nleft,middle,right\n" + PLAIN + "\nMeasured twice\n",
         "Title,,,\n,,,\n" + PLAIN.replace("\n", ",\n,,,\n"),
+        "0,5;1\u202f250,25;3\n4,75;0;6,5\n2;8,125;1",
         "sep=;\n" + PLAIN.replace(",", ";"),
         "site,a,b,c,note\nA,0.5,1250.25,3,\nB,4.75,0,6.5,checked\nC,2,8.125,1,",
         ",10,20,40\nA,0.5,1250.25,3\nB,4.75,0,6.5\nC,2,8.125,1",
@@ -51,7 +52,17 @@ def test_a_header_in_a_windows_encoding_does_no_harm(read):
     assert read("größe,b,c\n" + PLAIN, encoding="cp1252").tolist() == GRID
 
 
-@pytest.mark.parametrize("text", ["0.5,2,7", "0.5\n2\n7", "mass\n0.5\n2\n7", "a,0.5\nb,2\nc,7"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5,2,7",
+        "0.5\n2\n7",
+        "mass\n0.5\n2\n7",
+        "a,0.5\nb,2\nc,7",
+        'Title\n""\nmass\n0.5\n2\n7',
+        "mass\nkg\n0.5\n2\n7\n\nMeasured twice",
+    ],
+)
 def test_one_row_or_column_is_one_dimensional(read, text):
     assert read(text).tolist() == [0.5, 2, 7]
 
@@ -65,10 +76,12 @@ def test_one_row_or_column_is_one_dimensional(read, text):
         ("1.250;7\n3;2", "decimal", ",", [[1250, 7], [3, 2]]),
         ("1,250;7\n3;2", "decimal", ",", [[1.25, 7], [3, 2]]),
         (pd.DataFrame(GRID).to_csv(index=False), "header", True, GRID),
+        ("Sample 1\n0.5\n2\n7", "header", True, [0.5, 2, 7]),
         ("0,1,2\n5,3,1", "header", False, [[0, 1, 2], [5, 3, 1]]),
         ("y/x,0.1,0.2\n0.5,4,2\n0.7,1,3", "header", True, [[4, 2], [1, 3]]),
         (pd.DataFrame(GRID).to_csv(header=False), "index", True, GRID),
         ("x,density\n0.1,5\n0.2,9\n0.3,4", "index", True, [5, 9, 4]),
+        ("x,density\n0.3,5\n0.2,9\n0.1,4", "index", True, [5, 9, 4]),
     ],
 )
 def test_an_ambiguous_table_is_refused_until_an_option_settles_it(
@@ -89,6 +102,14 @@ def test_an_ambiguous_table_is_refused_until_an_option_settles_it(
         ('4\n""\n6', "line 2"),
         ("#DIV/0!\n4\n6", "line 1 has '#DIV/0!'"),
         ("1,5,3\n4,about 5,6", "line 2 has 'about 5'"),
+        ("1,5,3\n4,10²,6", "line 2 has '10²'"),
+        ("10²\n4\n6", "line 1 has '10²'"),
+        ("4\n6\n½", "line 3 has '½'"),
+        ("<5\n4\n6", "line 1 has '<5'"),
+        ("site,count\nA,\nB,4\nC,6", "line 2 has an empty"),
+        ("site,count\nA,about 5\nB,4\nC,6", "line 2 has 'about 5'"),
+        ("site,count\nA,5\nB,unknown\nC,6\nD,1", "line 3 has 'unknown'"),
+        ("site,count\nA,5\nB,4\nC,", "line 4 has an empty"),
         ("1,5,3\n4,-2,6", "1 negative"),
         ("1,5,3\n4,nan,6", "1 NaN"),
         ("A,1,5\nB,4,2\nTotal,5,7", "line 3 holds totals"),
