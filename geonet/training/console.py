@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn, track
 
 from geonet.data.catalogue import open_source
+from geonet.training.claim import claim
 from geonet.training.launch import check, prepare
 from geonet.training.loop import Run, fit
 from geonet.training.options import Options
@@ -19,8 +20,13 @@ from geonet.training.record import Record, Row, log_path
 
 def train_at_console(options: Options) -> int:
     """Train as asked, and return the exit status: 0, or 128 plus the signal that stopped it."""
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     check(options)
+    with claim(options.output):
+        return _train(options)
+
+
+def _train(options: Options) -> int:
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if options.threads:
         torch.set_num_threads(options.threads)
     reading = partial(track, description="Reading", transient=True, disable=not console.is_terminal)

@@ -1,13 +1,18 @@
 """From the user's options to a run that is ready to train, new or resumed."""
 
 import dataclasses
+import hashlib
 import math
 import os
+from pathlib import Path
 
 import torch
 
+from geonet.data.cifar import find_cifar
+from geonet.data.finite import LOG_SUFFIX
 from geonet.data.source import Source
 from geonet.data.streams import stream
+from geonet.files.reading import readable_files
 from geonet.inputs import checked_device
 from geonet.networks import checkpoint
 from geonet.networks.catalogue import locate
@@ -53,10 +58,32 @@ def prepare(options: Options, source: Source) -> Run:
     largest = _MOST_CELLS_IN_A_BATCH // math.prod(source.shape)
     if record.recipe["batch"] > largest:
         raise ValueError(f"The batch is too large for this data. Give --batch {largest} or less.")
+    digest = _data_digest(options, source)
+    if record.data_digest not in (None, digest):
+        raise ValueError(
+            f"The files of --data {options.data} are not those that {options.output} was trained "
+            "on. Give the same files, or begin a new run from its weights with --start."
+        )
+    record.data_digest = digest
     record.device, record.threads = options.device, torch.get_num_threads()
     model = model.to(options.device).train()
     optimiser = Optimiser(model, Recipe(model.config, **record.recipe), state)
     return Run(model, optimiser, source, record, options.output)
+
+
+def _data_digest(options: Options, source: Source) -> str | None:
+    """Return a hash of the contents of the data's files in the order read, wherever they lie."""
+    if source.name == "folder":
+        files = readable_files(Path(options.data).expanduser())
+        paths = [path for path in files if not path.name.endswith(LOG_SUFFIX)]
+    elif source.name == "cifar" and (folder := find_cifar(options.cifar)):
+        paths = sorted(folder.glob("data_batch_[1-5].bin"))
+    else:
+        return None
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 def _fresh(options: Options, source: Source) -> tuple[Operator, Record, dict[str, torch.Tensor]]:

@@ -49,6 +49,8 @@ class Record:
     command: str = ""
     start: str | None = None
     """The model that gave the first weights, if they were not random."""
+    data_digest: str | None = None
+    """The SHA-256 of the data's files, if it has any."""
     device: str = "cpu"
     threads: int = 1
     steps: int = 0
