@@ -97,7 +97,7 @@ def morph(
     from geonet.morph.keys import Treatment
 
     # The decoders log remarks on harmless metadata, such as a colour profile.
-    for library in ("imagecodecs", "tifffile"):
+    for library in ("imagecodecs", "nibabel.global", "tifffile"):
         logging.getLogger(library).setLevel(logging.ERROR)
     job = Job(
         tuple(inputs),

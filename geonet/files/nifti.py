@@ -28,6 +28,8 @@ def read_nifti(path: Path) -> Raster:
         raise ValueError("it holds no grid of voxels. Save a NIfTI volume")
     if np.prod(image.shape[3:]) > 1:
         raise ValueError(f"it is a series of volumes, of shape {image.shape}. Save one volume")
+    if not np.isfinite(image.affine).all() or np.linalg.matrix_rank(image.affine[:3, :3]) < 3:
+        raise ValueError("its affine gives its voxels no volume. Repair its header")
     values = np.asarray(image.dataobj).reshape(image.shape[:3])
     lengths = tuple(map(float, image.header.get_zooms()[: values.ndim]))
     cell = CellSize(lengths, _UNITS.get(image.header.get_xyzt_units()[0], ""))

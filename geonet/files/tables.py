@@ -13,6 +13,8 @@ from geonet.files.raster import Raster
 INDEX_NAMES = {"", "#", "id", "index", "row", "unnamed: 0"}
 TOTAL_NAMES = {"total", "totals", "grand total", "sum"}
 SAMPLE_LINES = 40
+# The wide forms of ASCII that East Asian keyboards type.
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class TableLayout:
 def read_table(path: Path, layout: TableLayout) -> Raster:
     """Return rows and columns, or one axis for a single row or column, with numeric labels."""
     # Text is thrown away, so a letter in another encoding does no harm.
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = path.read_text(encoding="utf-8-sig", errors="replace").translate(FULL_WIDTH)
     if "\0" in text:
         raise ValueError("it is not UTF-8 text. Save it as CSV UTF-8")
     separator = _separator(text, layout.decimal)
@@ -121,6 +123,8 @@ def _columns(
         raise ValueError(f"line {rows[-1][0]} holds totals, which are not cells. Delete it")
     if len(columns) > 2 and names[columns[-1]] in TOTAL_NAMES:
         raise ValueError("its last column holds totals, which are not cells. Delete it")
+    if not columns or (index and header and columns == [0] and len(names) > 1):
+        raise ValueError("it holds no numbers besides its labels. Check --header and --index")
     side, name = [row[columns[0]] for _, row in rows], names[columns[0]]
     if len(columns) == 1 or (index and columns[0] > 0 and any(row[0] for _, row in rows)):
         return None, columns

@@ -24,7 +24,7 @@ _SPELLINGS = dict.fromkeys(("um", "micron", "microns", "\u03bcm", "\\u00B5m"), "
 def stated_cell_size(file: TiffFile, page: TiffPage, ndim: int) -> CellSize | None:
     """Return the size along the last ``ndim`` of slices, rows and columns, if the file has one."""
     cell = _from_ome(file) or _from_geotiff(page) or _from_resolution(file, page)
-    if cell is None or not all(0 < length < math.inf for length in cell.lengths[1:]):
+    if cell is None or not all(1e-30 < length < 1e30 for length in cell.lengths[1:]):
         return None
     return CellSize(cell.lengths[-ndim:], _SPELLINGS.get(cell.unit, cell.unit))
 

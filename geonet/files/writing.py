@@ -49,6 +49,8 @@ def write_stack(file: BinaryIO, reel: Reel, cell: CellSize) -> None:
     if cell.unit:
         # A TIFF's description holds only ASCII.
         metadata["unit"] = cell.unit.replace("µ", "u").encode("ascii", "backslashreplace").decode()
+    # A ratio of two 32-bit numbers holds each, so a size far from 1 has to be left out.
+    resolution = (1 / cell.lengths[-1], 1 / cell.lengths[-2:][0])
     tifffile.imwrite(
         file,
         # Arrays would go through NumPy's `tofile`, whose error does not say that the disk is full.
@@ -59,7 +61,7 @@ def write_stack(file: BinaryIO, reel: Reel, cell: CellSize) -> None:
         bigtiff=bool(large),
         # ImageJ's own layout, which holds only these types, opens with sliders for time and depth.
         imagej=volume and not large and reel.dtype.char in ("B" if colour else "BHf"),
-        resolution=(1 / cell.lengths[-1], 1 / cell.lengths[-2:][0]),
+        resolution=resolution if all(1e-9 < value < 1e9 for value in resolution) else None,
         resolutionunit="NONE",
         metadata=metadata,
     )

@@ -32,7 +32,7 @@ def solve(keys: KeyFrames, leg: int, **options: Any) -> Geodesic:
 
     The sum, unlike luma, weighs blue as much as green, so equal shapes have equal mass.
     """
-    source, target = (keys.moving(index).sum(axis=0) for index in (leg, leg + 1))
+    source, target = (end.sum(axis=0) for end in keys.ends(leg))
     try:
         return geodesic(source, target, spacing=keys.placement.cell.lengths, **options)
     except ConvergenceError as error:
@@ -48,10 +48,9 @@ def draw_amounts(
     """Yield the frames ``(channel, *shape)`` of a timeline, with opacity last if it is kept."""
     for leg, group in groupby(moments, key=lambda moment: moment[0]):
         times = [t for _, t in group]
-        ends = keys.moving(leg), keys.moving(leg + 1)
-        frames = _between(ends, paths[leg], keys.placement.cell.lengths, times)
+        frames = _between(keys.ends(leg), paths[leg], keys.placement.cell.lengths, times)
         for t, frame in zip(times, frames, strict=True):
-            if keys.cut_outs:
+            if keys.moves_opacity(leg):
                 yield np.concatenate([frame[:-1], frame.sum(axis=0)[None] / keys.channels])
             elif keys.opacities:
                 faded = (1 - t) * keys.opacities[leg] + t * keys.opacities[leg + 1]
@@ -61,7 +60,7 @@ def draw_amounts(
 
 
 def _between(
-    ends: tuple[np.ndarray, np.ndarray],
+    ends: list[np.ndarray],
     path: Geodesic,
     spacing: tuple[float, ...],
     times: list[float],

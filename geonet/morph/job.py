@@ -56,12 +56,14 @@ def _read(job: Job, keep_opacity: bool) -> KeyFrames:
     rasters = [read_raster(path, job.layout, len(job.spacing or ()) == 3) for path in job.inputs]
     rasters, placement, notes = place(rasters, list(map(str, job.inputs)), job.spacing)
     keys = key_frames(rasters, placement, replace(job.treatment, keep_opacity=keep_opacity))
-    for index, path in enumerate(job.inputs):
-        if not keys.moving(index).any():
-            cause, way = "zero (black)", "--invert if its shapes are dark"
-            if keys.paper is not None:
-                cause, way = "white", "--no-invert if its shapes are light"
-            raise ValueError(
-                f"{path} has no mass: every cell is {cause} or transparent. Pass {way}."
-            )
+    for leg in range(len(rasters) - 1):
+        for path, end in zip(job.inputs[leg:], keys.ends(leg), strict=False):
+            if not end.any():
+                raise ValueError(f"{path} has no mass: {_why_empty(keys)}.")
     return replace(keys, notes=(*notes, *keys.notes))
+
+
+def _why_empty(keys: KeyFrames) -> str:
+    if keys.paper is None:
+        return "every cell is zero (black) or transparent. Pass --invert if its shapes are dark"
+    return "every cell is white or transparent. Pass --no-invert if its shapes are light"

@@ -28,8 +28,8 @@ class KeyFrames:
     amounts: list[np.ndarray]
     opacities: list[np.ndarray]
     """Each ``(1, *shape)``, from 0 to ``white``. Empty unless the output is to have opacity."""
-    cut_outs: bool
-    """Whether the mass to move is the opacity, and not the sum of the channels."""
+    cut_outs: list[bool]
+    """Whether each input has a transparent background that the output is to keep."""
     placement: Placement
     dtype: np.dtype
     white: float | None
@@ -47,13 +47,19 @@ class KeyFrames:
     def channels(self) -> int:
         return len(self.amounts[0])
 
-    def moving(self, index: int) -> np.ndarray:
-        """Return the channels of one input whose sum is the mass to move."""
-        amount = self.amounts[index]
-        if not self.cut_outs:
-            return amount
-        rest = self.channels * self.opacities[index] - amount.sum(axis=0)
-        return np.concatenate([amount, rest.clip(0)])
+    def moves_opacity(self, leg: int) -> bool:
+        return any(self.cut_outs[leg : leg + 2])
+
+    def ends(self, leg: int) -> list[np.ndarray]:
+        """Return inputs ``leg`` and ``leg + 1`` as channels whose sum is the mass to move."""
+        pair = self.amounts[leg : leg + 2]
+        if not self.moves_opacity(leg):
+            return pair
+        # One more channel makes the sum proportional to the opacity.
+        return [
+            np.concatenate([amount, (self.channels * opacity - amount.sum(axis=0)).clip(0)])
+            for amount, opacity in zip(pair, self.opacities[leg : leg + 2], strict=True)
+        ]
 
 
 def key_frames(rasters: list[Raster], placement: Placement, treatment: Treatment) -> KeyFrames:
@@ -61,11 +67,11 @@ def key_frames(rasters: list[Raster], placement: Placement, treatment: Treatment
     colours, white, notes = _in_one_unit(rasters)
     flat_pictures = white is not None and len(rasters[0].shape) == 2
     keep_opacity = treatment.keep_opacity and flat_pictures and any(r.has_alpha for r in rasters)
-    cut_outs = keep_opacity and all(map(is_cut_out, rasters))
+    cut_outs = [keep_opacity and is_cut_out(raster) for raster in rasters]
     invert = treatment.invert
-    if cut_outs:
-        notes.append("The backgrounds are transparent, so all that is opaque moves.")
-    elif invert is None and (invert := all(map(is_dark_on_blank, rasters))):
+    if any(cut_outs):
+        notes.append("To and from a transparent background, all that is opaque moves.")
+    if invert is None and not all(cut_outs) and (invert := all(map(is_dark_on_blank, rasters))):
         notes.append("The backgrounds are blank, so the dark moves; --no-invert moves the light.")
     paper = (white or float(max(c.max() for c in colours))) if invert else None
 

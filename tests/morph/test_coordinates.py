@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -79,3 +80,9 @@ def test_moving_all_labels_moves_the_cells_and_changes_nothing_else(cells, shift
     np.testing.assert_allclose(np.roll(first, shift), second, atol=1e-9)
     order = np.argsort(labels)
     assert first.sum() == pytest.approx(np.trapezoid(values[order], labels[order]))
+
+
+def test_a_spectrum_in_metres_can_be_written_as_a_tiff(geonet):
+    pd.Series([1.5, 5, 0], [4e-10, 5e-10, 6e-10], name="counts").to_csv("a.csv")
+    geonet("morph a.csv a.csv -o out.tif --frames 2")
+    assert tifffile.imread("out.tif").tolist() == [[[1.5, 5, 0]]] * 2

@@ -83,3 +83,10 @@ def test_scans_that_share_no_grid_are_refused(geonet, image, cause):
 def test_a_scan_cut_short_is_refused_by_name(geonet, tmp_path, name, kept):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:kept])
     assert f"cannot read {name}" in geonet("morph a.nii b.nii.gz -o out.nii", status=1)
+
+
+def test_a_scan_with_a_flat_affine_is_refused_by_name(geonet):
+    image = scan((8, 10, 6))
+    image.set_sform(np.diag([1, 1, 0, 1]))
+    image.to_filename("flat.nii")
+    assert "flat.nii: its affine" in geonet("morph a.nii flat.nii -o out.nii", status=1)

@@ -117,3 +117,11 @@ def test_a_cut_out_travels_over_a_transparent_background(geonet, discs, played, 
     middle, expected = played(f"out.{suffix}")[0][1], np.roll(discs["a"], 10, axis=1)
     assert np.abs(middle[..., 3] / 255 - expected).sum() < 0.08 * expected.sum()
     assert np.abs(middle[middle[..., 3] > 0][:, :3] - ink[:3]).max() <= 1
+
+
+def test_a_cut_out_grows_into_an_opaque_picture_and_leaves_no_haze(geonet, discs, played):
+    paint(discs, BLACK, CLEAR)
+    Image.new("L", (60, 40), 90).save("photo.png")
+    geonet("morph a.png photo.png -o out.apng --frames 3")
+    opacity = played("out.apng")[0][1, ..., 3]
+    assert (opacity[20, 24], opacity[0, -1]) == (255, 0)

@@ -58,6 +58,7 @@ def test_a_header_in_a_windows_encoding_does_no_harm(read):
         "0.5,2,7",
         "0.5\n2\n7",
         "mass\n0.5\n2\n7",
+        "\uff10\uff0e\uff15\n2\n7",
         "a,0.5\nb,2\nc,7",
         'Title\n""\nmass\n0.5\n2\n7',
         "mass\nkg\n0.5\n2\n7\n\nMeasured twice",
@@ -90,6 +91,11 @@ def test_an_ambiguous_table_is_refused_until_an_option_settles_it(
     with pytest.raises(ValueError, match=f"--{option}"):
         read(text)
     assert read(text, **{option: value}).tolist() == expected
+
+
+def test_an_index_beside_an_empty_column_is_not_taken_for_the_data(read):
+    with pytest.raises(ValueError, match="no numbers besides its labels"):
+        read("nm,counts\n400,\n401,\n402,", index=True)
 
 
 @pytest.mark.parametrize(
