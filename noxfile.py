@@ -1,7 +1,9 @@
 """Every job of the project, each in an environment of its own."""
 
 import os
+import platform
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +18,14 @@ PINS = ("-c", str(ROOT / "constraints.txt"))
 
 
 def install(session: nox.Session, extra: str) -> None:
+    # pip would report only that it found no matching version of PyTorch.
+    if sys.platform == "darwin" and (
+        platform.machine() != "arm64" or int(platform.mac_ver()[0].split(".")[0]) < 14
+    ):
+        session.error(
+            "The PyTorch in constraints.txt has wheels only for Apple silicon with macOS 14 or "
+            "newer. Use such a Mac with a native Python, or Linux."
+        )
     session.install(*PINS, "-e", f".[{extra}]")
 
 
@@ -35,6 +45,17 @@ def tests(session: nox.Session) -> None:
     session.run("mypy")
     session.run("lint-imports")
     session.run("pytest", "-q", "-n", "2", *session.posargs, env={"OMP_NUM_THREADS": "1"})
+
+
+@nox.session
+def lowest(session: nox.Session) -> None:
+    """Run the library's tests with each of its dependencies at the lowest version allowed."""
+    project = nox.project.load_toml(ROOT / "pyproject.toml")["project"]
+    stated = [*project["dependencies"], *project["optional-dependencies"]["train"]]
+    floors = [requirement.replace(">=", "==") for requirement in stated]
+    session.install(*floors, "hypothesis", "pandas", "pot", "pytest", "-e", ".[train]")
+    library = [f"tests/{folder}" for folder in ("core", "morph", "paper", "training")]
+    session.run("pytest", "-q", *(session.posargs or library))
 
 
 @nox.session

@@ -22,18 +22,18 @@ jobs:
       matrix:
         os: [ubuntu-latest]
         python: ["3.11"]
-        session: [tests, smoke, wheel]
+        session: [tests, lowest, smoke, wheel]
         include:
           - { os: macos-latest, python: "3.13", session: tests }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install nox
       - run: python -m nox -s ${{ matrix.session }}
       - if: always() && matrix.session == 'smoke'
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: smoke-results
           path: results/smoke

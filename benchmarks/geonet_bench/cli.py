@@ -138,10 +138,20 @@ def baseline(
     print(f"Wrote {out}.")
 
 
+def _explain_missing(error: ModuleNotFoundError) -> str:
+    """Say why a module is missing: the platform lacks it, or the extra is not installed."""
+    if error.name in ("fcntl", "resource"):
+        return (
+            f"{error}. Running the benchmark needs Linux or macOS, which have it; "
+            "on Windows, use WSL."
+        )
+    return f"{error}. The benchmark needs geonet-bench[bench]."
+
+
 def main() -> None:
     with one_line_errors():
         try:
             status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
         except ModuleNotFoundError as error:
-            raise ImportError(f"{error}. The benchmark needs geonet-bench[bench].") from error
+            raise ImportError(_explain_missing(error)) from error
     sys.exit(status)
