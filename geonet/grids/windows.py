@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from geonet.arrays.caches import cached
-from geonet.arrays.formulas import Field, Value, Vector, clip, dot, maximum, minimum, total
+from geonet.arrays.formulas import Field, Value, Vector, clip, dot, maximum, minimum
 from geonet.arrays.kinds import Array
-from geonet.grids.differences import along
 from geonet.grids.interpolation import bends, blur, enclosing, linear, sample
 from geonet.grids.matrices import Matrix
 from geonet.grids.reconstruction import Intervals
