@@ -1,13 +1,13 @@
-"""The orthonormal cosine transform (DCT-II) along one axis, and its inverse."""
+"""Filtering in the basis of the cosine transform (DCT-II)."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from geonet.arrays.banded import Banded
+from geonet.arrays.banded import Banded, there_and_back
 from geonet.arrays.caches import cached
-from geonet.arrays.kinds import Array
+from geonet.arrays.kinds import Array, scaled
 from geonet.arrays.threads import spread_range
 
 DENSE_LIMIT = 320
@@ -15,14 +15,34 @@ DENSE_LIMIT = 320
 CELLS_PER_THREAD = 2**16
 
 
-def cosine_transform(values: Array, axis: int, inverse: bool) -> Array:
-    """Transform float32 ``values`` along a negative ``axis``."""
+def filtered(values: Array, gains: Array) -> Array:
+    """Multiply the cosine modes of ``(batch, 1, *shape)`` by ``gains``, ``(1, 1, *shape)``.
+
+    Both are of float32.
+    """
+    there, back = _matrices(values.shape[2:])
+    if there:
+        return there_and_back(there, gains, back, values)
+    for inverse in (False, True):
+        values = scaled(values, gains) if inverse else values
+        for axis in range(2 - values.ndim, 0):
+            values = _along(values, axis, inverse)
+    return values
+
+
+def _along(values: Array, axis: int, inverse: bool) -> Array:
     size = values.shape[axis]
     if size <= DENSE_LIMIT:
         return _matrix(size, inverse).along(values, axis)
     if isinstance(values, np.ndarray):
         return _by_scipy(values, axis, inverse)
     return _by_torch(values.movedim(axis, -1), inverse).movedim(-1, axis)
+
+
+@cached
+def _matrices(shape: tuple[int, ...]) -> list[tuple[Banded, ...]]:
+    sizes = shape if max(shape) <= DENSE_LIMIT else ()
+    return [tuple(_matrix(size, inverse) for size in sizes) for inverse in (False, True)]
 
 
 @cached

@@ -23,15 +23,19 @@ import numpy as np
 from numpy import ndarray
 
 from geonet.arrays import symbols
+from geonet.arrays.buffers import allocate
 from geonet.arrays.formulas import Sums
-from geonet.arrays.lanes import LANES
 from geonet.arrays.loops import compile_loop
 from geonet.arrays.threads import spread_range
 
 BLOCK_CELLS = 2**14
 """Sums are taken over blocks of about this size, so the number of threads cannot change them."""
-WORK_PER_THREAD = 2**24
-"""Cells times instructions that repay the start of a thread."""
+SMALL_CELLS = 2**13
+"""Results on fewer cells are not worth asking `allocate` for."""
+WORK_PER_THREAD = 2**25
+"""Cells times their cost, in arithmetic instructions, that repay the start of a thread."""
+COSTS = {"gather": 30, "gather_pair": 40, "load": 4, "store": 12}
+USUAL_REPEATS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +45,7 @@ class _Variant:
     loop: Callable[..., None]
     fields: list[tuple[int, np.dtype]]
     sums: int
-    instructions: int
+    cost: int
 
 
 def kernel(formula: Callable[..., Any]) -> Callable[..., Any]:
@@ -67,14 +71,15 @@ def kernel(formula: Callable[..., Any]) -> Callable[..., Any]:
         except KeyError:
             variant = variants[tuple(key)] = _compile(formula, len(shape) - 1, arguments)
         batch, sizes = shape[0], shape[1:]
-        results = [np.empty((batch, count, *sizes), dtype) for count, dtype in variant.fields]
         cells, span, blocks = math.prod(sizes), sizes[0], 1
+        new = np.empty if batch * cells < SMALL_CELLS else allocate
+        results = [new((batch, count, *sizes), dtype) for count, dtype in variant.fields]
         if cells > BLOCK_CELLS:
             span = max(1, BLOCK_CELLS * span // cells) if len(sizes) > 1 else BLOCK_CELLS
             blocks = -(-sizes[0] // span)
         if variant.sums:
             results.append(np.empty((batch * blocks, variant.sums)))
-        parts = batch * cells * variant.instructions // WORK_PER_THREAD
+        parts = batch * cells * variant.cost // WORK_PER_THREAD
         if parts < 2:
             variant.loop(0, batch * blocks, span, shape, (*arrays, *results))
         else:
@@ -108,4 +113,6 @@ def _compile(formula: Callable[..., Any], ndim: int, arguments: tuple[Any, ...])
             program.add(operation, kind, [program.converted(value, kind)], (len(arrays), index))
         arrays.append((kind, axes))
     loop = compile_loop(formula.__name__, program, ndim, arrays)
-    return _Variant(loop, fields, sums, len(program) + 4 * LANES * len(arrays))
+    cost = sum(COSTS.get(operation, 1) for operation, *_ in program)
+    repeats = any(operation == "loop" for operation, *_ in program)
+    return _Variant(loop, fields, sums, cost * (USUAL_REPEATS if repeats else 1))

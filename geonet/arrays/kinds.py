@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from geonet.arrays.buffers import allocate
+
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -35,7 +37,7 @@ def zeros(like: Array, shape: tuple[int, ...]) -> Array:
 
 
 def empty(like: Array, shape: tuple[int, ...]) -> Array:
-    return np.empty(shape, like.dtype) if isinstance(like, np.ndarray) else like.new_empty(shape)
+    return allocate(shape, like.dtype) if isinstance(like, np.ndarray) else like.new_empty(shape)
 
 
 def as_double(array: Array) -> Array:
@@ -81,3 +83,10 @@ def moved_beside(like: Array, array: Array) -> Array:
     if isinstance(like, np.ndarray):
         return to_host(array)
     return beside(like, array) if isinstance(array, np.ndarray) else array.detach().to(like.device)
+
+
+def scaled(array: Array, factors: Array) -> Array:
+    """Return the product, for which ``array`` may be used up. ``factors`` may be NumPy's."""
+    if isinstance(array, np.ndarray):
+        return np.multiply(array, factors, out=array)
+    return array * (beside(array, factors) if isinstance(factors, np.ndarray) else factors)

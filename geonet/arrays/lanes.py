@@ -70,21 +70,6 @@ class Lanes:
             result = self.builder.insert_element(result, self.builder.load(address, align=4), lane)
         return result
 
-    def gather2(self, pointer: Any, indices: Any, element: ir.Type) -> Any:
-        pointers = self.builder.gep(pointer, [INT32(0)])
-        pointers.indices, pointers.type = [indices], vector(pointer.type)
-        pointers = self.builder.bitcast(pointers, vector(element.as_pointer()))
-        kind = vector(element)
-        everywhere = vector(ir.IntType(1))(1)
-        return self.call(
-            f"llvm.masked.gather.{_suffix(kind)}.v{LANES}p0",
-            kind,
-            pointers,
-            INT32(4),
-            everywhere,
-            kind(None),
-        )
-
     def sum(self, values: Any) -> Any:
         name, element = f"llvm.vector.reduce.fadd.{_suffix(values.type)}", values.type.element
         result = self.call(name, element, element(0), values)
@@ -94,9 +79,3 @@ class Lanes:
 
 def _suffix(kind: ir.VectorType) -> str:
     return f"v{kind.count}{kind.element.intrinsic_name}"
-
-
-import os
-
-if os.environ.get("GATHER"):
-    Lanes.gather = Lanes.gather2

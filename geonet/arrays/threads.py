@@ -8,7 +8,10 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import config
+
+from geonet.arrays.kinds import Array
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -49,6 +52,13 @@ def spread(function: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
     if errors:
         raise errors[0]
     return results
+
+
+def each(function: Callable[[T], R], jobs: Sequence[T], like: Array) -> list[R]:
+    """`spread` work on NumPy's arrays. Work on tensors stays in the thread that has torch's modes."""
+    if len(jobs) > 1 and type(like) is np.ndarray:
+        return spread(function, jobs)
+    return [function(job) for job in jobs]
 
 
 def spread_range(function: Callable[..., object], count: int, parts: int, *args: Any) -> None:

@@ -50,13 +50,15 @@ def sample(field: Field, channel: int, position: Vector) -> Value:
     return linear(*enclosing(field, position), channel)[0]
 
 
-def mirrored(size: int, cells: np.ndarray, weights: np.ndarray, dtype: type) -> Banded:
-    """Return the matrix whose row i puts ``weights[i]`` on ``cells[i]``, mirrored at the walls."""
-    folded = cells % (2 * size)
-    return Banded.of(np.minimum(folded, 2 * size - 1 - folded), weights, dtype)
+def cubic_weights(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the four nodes around each position, and their weights in cubic interpolation."""
+    nodes = np.floor(positions).astype(int)[:, None] + np.arange(-1, 3)
+    gaps = np.abs(positions[:, None] - nodes)
+    return nodes, (gaps - 1) * (gaps - 2) * np.where(gaps < 1, (gaps + 1) / 2, (3 - gaps) / 6)
 
 
-def four_nearest(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the four cells around each position, and their distances from it."""
-    cells = np.floor(positions).astype(int)[:, None] + np.arange(-1, 3)
-    return cells, np.abs(positions[:, None] - cells)
+def cubic_matrix(size: int, positions: np.ndarray, dtype: type) -> Banded:
+    """Return cubic interpolation from the cell centres, mirrored at the walls."""
+    cells, weights = cubic_weights(positions)
+    cells %= 2 * size
+    return Banded.of(np.minimum(cells, 2 * size - 1 - cells), weights, dtype)

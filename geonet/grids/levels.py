@@ -6,7 +6,7 @@ from geonet.arrays.banded import Banded
 from geonet.arrays.caches import cached
 from geonet.arrays.kinds import Array
 from geonet.grid import Grid
-from geonet.grids.interpolation import four_nearest, mirrored
+from geonet.grids.interpolation import cubic_matrix
 
 NEARLY_AS_NARROW = 1.5
 """Axes whose cells are within this factor of the narrowest are halved together."""
@@ -27,15 +27,13 @@ def coarsened(grid: Grid, cells: int) -> Grid:
 
 
 def prolong(potential: Array, shape: tuple[int, ...]) -> Array:
-    """Return a float64 potential on a finer grid, by cubic B-splines, which keep Hessian bounds."""
+    """Return a float64 potential on a finer grid, by cubic interpolation."""
     for axis in range(-1, -len(shape) - 1, -1):
         if potential.shape[axis] != shape[axis]:
-            potential = _b_splines(potential.shape[axis], shape[axis]).along(potential, axis)
+            potential = _to_centres(potential.shape[axis], shape[axis]).along(potential, axis)
     return potential
 
 
 @cached
-def _b_splines(size: int, cells: int) -> Banded:
-    near, gaps = four_nearest((np.arange(cells) + 0.5) * size / cells - 0.5)
-    weights = ((2 - gaps) ** 3 - 4 * np.maximum(1 - gaps, 0) ** 3) / 6
-    return mirrored(size, near, weights, np.float64)
+def _to_centres(size: int, cells: int) -> Banded:
+    return cubic_matrix(size, (np.arange(cells) + 0.5) * size / cells - 0.5, np.float64)

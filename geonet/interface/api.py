@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from geonet.arrays.kinds import to_host
-from geonet.arrays.threads import CORES
+from geonet.arrays.threads import CORES, each
 from geonet.grid import Grid
 from geonet.interface import inputs
-from geonet.interface.layout import Layout, each
+from geonet.interface.layout import Layout
 from geonet.interface.path import ConvergenceError, Geodesic
 from geonet.networks.catalogue import default_network, load_network
 from geonet.networks.lagrangian.network import LagrangianNetwork

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from geonet.arrays.buffers import allocate
 from geonet.arrays.kinds import Array, to_host, without_negatives
 from geonet.grid import Grid
 from geonet.memory import require_solve_memory
@@ -110,7 +111,7 @@ def normalised(
     """Return ``(batch, 2, cells)`` in float64 with mass 1 at each end, and what each was divided by."""
     count = len(source) if batched else 1
     if tensors is None or tensors.compiled:
-        masses = np.empty((count, 2, *source.shape[batched:]))
+        masses = allocate((count, 2, *source.shape[batched:]), np.dtype(np.float64))
         masses[:, 0], masses[:, 1] = to_host(source), to_host(target)
         masses = masses.reshape(count, 2, -1)
     else:

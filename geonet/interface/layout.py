@@ -1,20 +1,13 @@
 """The difference between the caller's arrays and the problem that the routes see."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from geonet.arrays.kinds import Array, empty, zeros
-from geonet.arrays.threads import spread
 from geonet.grid import Grid
 
 if TYPE_CHECKING:
     from geonet.interface.tensors import Tensors
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +56,3 @@ class Layout:
         """Return a batch of new results in the caller's kind of array."""
         values = values if self.batched else values[0]
         return values if self.tensors is None else self.tensors.handed_back(values)
-
-
-def each(function: Callable[[T], R], jobs: Sequence[T], masses: Array) -> list[R]:
-    """Apply ``function`` on every core, unless the ``masses`` are on a device with its own queue."""
-    if len(jobs) > 1 and type(masses) is np.ndarray:
-        return spread(function, jobs)
-    return [function(job) for job in jobs]

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from geonet.arrays.kinds import Array, as_double, empty, moved_beside, to_host
+from geonet.arrays.threads import each
 from geonet.grids.conjugate import completed
 from geonet.interface import inputs
-from geonet.interface.layout import Layout, each
+from geonet.interface.layout import Layout
 from geonet.memory import require_frames_memory
 from geonet.routes.flow import Attempt, Flow
 

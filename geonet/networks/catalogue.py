@@ -60,7 +60,7 @@ def _lagrangian(path: Path, stamp: tuple[int, int, int]) -> LagrangianNetwork | 
     if stored.kind != "lagrangian":
         return None
     try:
-        return LagrangianNetwork(LagrangianConfig(**stored.config), stored.weights)
+        return LagrangianNetwork(LagrangianConfig(**stored.config), stored.weights, fixed=True)
     except (KeyError, TypeError, ValueError) as error:
         raise storage.mismatch(path, error) from error
 

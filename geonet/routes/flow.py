@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from geonet.arrays.kinds import Array, empty
-from geonet.arrays.threads import spread
+from geonet.arrays.threads import each
 from geonet.grids.points import Mover
 from geonet.grids.reconstruction import resample
 
@@ -74,7 +74,7 @@ def with_exact_ends(
     def fill(run: list[int]) -> None:
         frames[:, run[0] : run[1]] = draw(times[run[0] : run[1]])
 
-    spread(fill, runs)
+    each(fill, runs, masses)
     return frames
 
 

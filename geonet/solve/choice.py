@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+from geonet.arrays.formulas import Field, Sums, Vector
+from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array, to_host
 from geonet.grid import Grid
 from geonet.routes.flow import Attempt
@@ -22,8 +24,8 @@ def solve(
 
     ``start`` is a network's, if one is to be used. An attempt has failed only if every route did.
     """
-    flat = masses.reshape(len(masses), 2, -1)
-    differences = to_host(abs(flat[:, 1] - flat[:, 0]).sum(1)).tolist()
+    sums = _difference((len(masses), grid.cells), masses.reshape(len(masses), 2, -1))
+    differences = to_host(sums)[:, 0].tolist()
     moving = [k for k, difference in enumerate(differences) if difference > tolerances.EQUAL]
     if len(moving) == len(masses):
         return _solve_unequal(masses, grid, tol, start)
@@ -33,6 +35,11 @@ def solve(
     return [*attempts, Attempt(StillFlow(masses[equal]), equal, "still", [0] * len(equal))]
 
 
+@kernel
+def _difference(cell: Vector, masses: Field) -> Sums:
+    return Sums([abs(masses(1) - masses(0))])
+
+
 def _solve_unequal(
     masses: Array, grid: Grid, tol: float | None, start: midpoint.Start | None
 ) -> list[Attempt]:
@@ -40,8 +47,7 @@ def _solve_unequal(
         flows = [QuantileFlow(masses[k : k + 1], grid.spacing[0]) for k in range(len(masses))]
         return [Attempt(flow, [k], "quantile", [0]) for k, flow in enumerate(flows)]
     standard = midpoint_limits if tol is None else partial(midpoint_limits, tol=tol)
-    name = "steps" if start is None else "network"
-    attempts = midpoint.solve(masses, grid, standard, start or midpoint.marginal_start, name)
+    attempts = midpoint.solve(masses, grid, standard, start)
     return [_retry(attempt, grid, tol) if attempt.failed else attempt for attempt in attempts]
 
 

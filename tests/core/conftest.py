@@ -57,3 +57,9 @@ def gaussians():
 def entropic_only(monkeypatch):
     """Fail every check of the steps, so that the solver of last resort answers."""
     monkeypatch.setattr("geonet.solve.tolerances.MOST_MISFIT", -1)
+
+
+@pytest.fixture
+def on_tensors(monkeypatch):
+    """Send tensors on the CPU down the path that they take on a GPU."""
+    monkeypatch.setattr("geonet.interface.tensors.COMPILED_ON", ())

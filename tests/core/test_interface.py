@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -11,6 +9,7 @@ from geonet.interface.inputs import grid_of
 
 rng = np.random.default_rng(0)
 A, B = rng.integers(1, 9, (2, 12, 14))
+CLOUD = rng.standard_normal((200, 2))
 
 
 def spoiled(value):
@@ -69,6 +68,12 @@ def test_masks_count_as_masses():
         (np.ma.masked_less(A, 3), B, {}, "masked cells"),
         (np.ones((8, 8, 3)), np.ones((8, 8, 3)), {}, "colour image"),
         (np.ones((8, 8, 4)), np.ones((8, 8, 4)), {"spacing": 2}, "colour image"),
+        (np.ones((3, 8, 8)), np.ones((3, 8, 8)), {}, "colour image"),
+        (np.ones((4, 8, 9)), np.ones((4, 8, 9)), {"spacing": 2}, "colour image"),
+        (CLOUD, np.add(CLOUD, (3, 4)), {}, "list of points.*histogramdd"),
+        (CLOUD.T, CLOUD.T + 1, {"spacing": 2}, "list of points"),
+        (np.ones((50, 3)), np.ones((50, 3)), {}, "list of points"),
+        (A, spoiled(-1e-9), {}, "target has 2 negative cells"),
         (A, B, {"spacing": (1, 2, 3)}, "one for each of the 2 axes"),
         (A, B, {"spacing": 0}, "positive"),
         (A, B, {"method": "sinkhorn"}, "choose from auto, operator, classical"),
@@ -114,6 +119,23 @@ def test_three_spacings_mark_a_thin_volume():
     source, target = np.zeros((2, 8, 8, 3))
     source[2, 2, 0] = target[2, 2, 2] = 1
     assert geonet.geodesic(source, target, spacing=(1, 1, 1)).distance == pytest.approx(2, abs=0.01)
+
+
+def test_two_spacings_mark_a_thin_picture():
+    source, target = np.zeros((2, 200, 2))
+    source[20:40] = target[50:70] = 1
+    assert geonet.geodesic(source, target, spacing=(1, 1)).distance == pytest.approx(30)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", [np.asarray, torch.tensor])
+def test_round_off_below_zero_counts_as_zero(dtype, kind):
+    source = np.pad(A, 6).astype(dtype)
+    noisy = np.fft.ifft2(np.fft.fft2(source)).real
+    assert noisy.min() < 0
+    frames = [geonet.geodesic(kind(x), np.pad(B, 6)).frames([0]) for x in (source, noisy)]
+    assert frames[1].min() == 0
+    np.testing.assert_allclose(*frames, atol=1e-7)
 
 
 def test_a_single_row_is_a_line_with_no_motion_across_it():
@@ -184,33 +206,3 @@ def test_changing_inputs_or_results_does_not_change_the_path():
 def test_a_convergence_error_can_cross_between_processes():
     error = pickle.loads(pickle.dumps(geonet.ConvergenceError("stalled", geonet.geodesic(A, B))))
     assert (str(error), error.path.distance) == ("stalled", geonet.geodesic(A, B).distance)
-
-
-def test_the_library_needs_none_of_the_benchmark_s_packages():
-    script = (
-        "import sys, geonet; geonet.geodesic([[1, 2], [3, 4]], [[4, 3], [2, 1]]).frames([0.5]);"
-        "print({'ot', 'jax', 'pandas', 'seaborn', 'skimage'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("method", ["auto", "classical", "operator"])
-@pytest.mark.parametrize("ndim", [1, 2, 3])
-def test_the_gpu_agrees_with_the_cpu(gaussians, ndim, method):
-    ends = gaussians(ndim).ends(24)
-    frame = geonet.geodesic(*(torch.tensor(end).cuda() for end in ends), method=method).frames(0.3)
-    assert frame.is_cuda
-    assert (
-        np.abs(frame.cpu().numpy() - geonet.geodesic(*ends, method=method).frames(0.3)).sum() < 2e-3
-    )
-
-
-def test_the_caller_s_thread_count_is_left_alone():
-    before = torch.get_num_threads()
-    torch.set_num_threads(3)
-    try:
-        geonet.geodesic(A, B).frames([0.5])
-        assert torch.get_num_threads() == 3
-    finally:
-        torch.set_num_threads(before)

@@ -5,7 +5,12 @@ from torch import Tensor, nn
 
 from geonet.grid import Grid
 from geonet.grids.poisson import solve_poisson
-from geonet.networks.lagrangian.network import LagrangianConfig, LagrangianNetwork, first_potential
+from geonet.networks.lagrangian.network import (
+    LagrangianConfig,
+    LagrangianNetwork,
+    first_potential,
+    unsolved,
+)
 from geonet.networks.lagrangian.stages import weight_shapes
 from geonet.networks.operator import Operator
 from geonet.networks.recipe import Recipe
@@ -41,13 +46,13 @@ class LagrangianGeONet(Operator):
 
     def network(self) -> LagrangianNetwork:
         """Return the network on the present weights, through which gradients reach them."""
-        return LagrangianNetwork(self.config, dict(self.named_parameters()))
+        return LagrangianNetwork(self.config, dict(self.named_parameters()), fixed=False)
 
     @torch.no_grad()
     def flow(self, ends: Tensor, grid: Grid) -> MidpointFlow:
         """Return the geodesics of each pair's best stage, on the whole grid."""
         given = Ends(densities_of(ends)[0], grid)
-        found = self.network().start(given, [0.0] * len(ends))
+        found = self.network().start(given, unsolved(first_potential(given)), [0.0] * len(ends))
         return MidpointFlow(ends, Crop.of_whole(grid, len(ends)), given, found.potential)
 
     def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:
@@ -59,7 +64,7 @@ class LagrangianGeONet(Operator):
         first = first_potential(given)
         if side <= SINGLE_PRECISION_SIDE * min(grid.spacing):
             first = first.float()
-        for potential, pulled in self.network().unroll(given, first):
+        for potential, pulled in self.network().unroll(given, first, given.pull_back(first)):
             if potential.requires_grad:
                 potential.register_hook(_limit_outliers)
             residual = pulled.residual

@@ -1,5 +1,6 @@
 """The stack of stages, on arrays of either kind. It needs no torch."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -27,9 +28,12 @@ class LagrangianConfig:
 
 
 class LagrangianNetwork:
-    """``weights`` are named as in a checkpoint. NumPy's serve inputs of either kind."""
+    """``weights`` are named as in a checkpoint. NumPy's serve inputs of either kind.
 
-    def __init__(self, config: LagrangianConfig, weights: Mapping[str, Any]) -> None:
+    They are ``fixed`` unless they are being trained.
+    """
+
+    def __init__(self, config: LagrangianConfig, weights: Mapping[str, Any], fixed: bool) -> None:
         shapes = weight_shapes(config.width)
         if len(weights) != config.stages * len(shapes):
             raise ValueError(f"it has {len(weights)} arrays for {config.stages} stages")
@@ -38,11 +42,12 @@ class LagrangianNetwork:
             own = {name: as_single(weights[f"stages.{index}.{name}"]) for name in shapes}
             if {name: tuple(array.shape) for name, array in own.items()} != shapes:
                 raise ValueError(f"stage {index} is not of width {config.width}")
-            self.stages.append(Stage(own))
+            self.stages.append(Stage(own, fixed))
 
-    def unroll(self, ends: Ends, potential: Array) -> Iterator[tuple[Array, PullBack]]:
+    def unroll(
+        self, ends: Ends, potential: Array, pulled: PullBack
+    ) -> Iterator[tuple[Array, PullBack]]:
         """Yield the first ``potential`` and then each stage's, each with its pull-back."""
-        pulled = ends.pull_back(potential)
         yield potential, pulled
         memory = Memory.blank(pulled.residual, len(ends.grid.shape))
         for stage in self.stages:
@@ -51,27 +56,35 @@ class LagrangianNetwork:
             pulled = ends.pull_back(potential)
             yield potential, pulled
 
-    def start(self, ends: Ends, goals: list[float]) -> Progress:
+    def start(self, ends: Ends, first: Progress, goals: list[float]) -> Progress:
         """Return each pair's potential from the first stage that meets its goal for the misfit.
 
         A pair that never does gets its best one.
         """
         best, short = Best(goals), list(range(len(goals)))
-        for potential, pulled in self.unroll(ends, first_potential(ends)):
+        for potential, pulled in self.unroll(
+            ends, first.potential, first.pulled or ends.pull_back(first.potential)
+        ):
             best.offer(potential, pulled, short)
             if not (short := best.short()):
                 break
-        return best.progress([0] * len(goals))
+        return best.progress(first.steps)
 
     def predict(self, masses: Array, grid: Grid, standard: Standard) -> list[Attempt]:
         """Return the unchecked geodesics of ``masses``, ``(batch, 2, *shape)`` in float64."""
         attempts = []
         for pairs, own, crop, ends, limits in cropped_problems(masses, grid, standard):
             seen = ends.on(coarsened(ends.grid, LARGEST_GRID))
-            found = self.start(seen, [limit.goal for limit in limits])
+            found = self.start(
+                seen, unsolved(first_potential(seen)), [limit.goal for limit in limits]
+            )
             flow = MidpointFlow(own, crop, ends, prolong(found.potential, crop.shape))
             attempts.append(Attempt(flow, pairs, "operator", found.steps))
         return attempts
+
+
+def unsolved(potential: Array) -> Progress:
+    return Progress(potential, [math.inf] * len(potential), [0] * len(potential))
 
 
 def first_potential(ends: Ends) -> Array:

@@ -19,13 +19,15 @@ from geonet.arrays.formulas import (
     perceptron,
     sigmoid,
     single,
+    total,
     where,
 )
+from geonet.arrays.fourier import filtered
 from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array, detached, joined, zeros
 from geonet.grid import Grid
 from geonet.grids.differences import beside_face, convergence, face_gradient
-from geonet.grids.poisson import filtered, inverse_eigenvalue
+from geonet.grids.poisson import inverse_eigenvalues
 from geonet.routes.midpoint.ends import Ends, PullBack
 from geonet.routes.midpoint.steps import face_mobility
 
@@ -62,11 +64,15 @@ class Memory:
 
 
 class Stage:
-    """``weights`` are arrays of either kind, with the names and shapes of `weight_shapes`."""
+    """``weights`` are arrays of either kind, with the names and shapes of `weight_shapes`.
 
-    def __init__(self, weights: Mapping[str, Any]) -> None:
+    If they are ``fixed``, the filters' gains on each grid are kept.
+    """
+
+    def __init__(self, weights: Mapping[str, Any], fixed: bool) -> None:
+        self._gains = _kept_gains if fixed else _gains
         self.width = len(weights["bias"])
-        self.inner, self.outer = weights["filters"][:1], weights["filters"][1:]
+        self.filters = weights["filters"]
         hidden = [weights["bias"][:, None], weights["context"].T, weights["local"][0]]
         self.hidden = joined(hidden, 1).reshape(1, -1)
         self.gates = joined([weights["gate_bias"], weights["gates"][0]], 1).reshape(1, -1)
@@ -74,7 +80,8 @@ class Stage:
     def change(self, ends: Ends, pulled: PullBack, before: Memory) -> tuple[Array, Memory]:
         """Return what to add to the potential that gave ``pulled``."""
         grid, shape, scales = ends.grid, ends.shape, _scales(ends.grid.shape, ends.grid.spacing)
-        pressure = filtered(pulled.residual, grid, _learned_filter, self.inner, scales)
+        inner, outer = self._gains(self, grid.shape, grid.spacing)
+        pressure = filtered(pulled.residual, inner)
         overlaps = _overlaps(shape, *map(detached, (pressure, before.pressure, before.source)))
         flux = _gated_flux(
             shape, pressure, pulled.mobility, before.pressure, before.flux,
@@ -82,28 +89,36 @@ class Stage:
             self.hidden, self.gates, self.width,
         )  # fmt: skip
         source = _convergence(shape, flux, ends.rates)
-        change = filtered(source, grid, _learned_filter, self.outer, scales)
-        return change, Memory(pressure, flux, source)
+        return filtered(source, outer), Memory(pressure, flux, source)
 
 
 @cached
 def _scales(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
-    """Return two measures of a push on this box, and then the eigenvalue at each filter's bend."""
+    """Return the least square of a push on this box, and the logarithm of a typical one."""
     side = max(Grid(shape, spacing).lengths)
+    return np.array([[(1e-5 * side) ** 2, 2 * math.log(3e-3 * side)]], np.float32)
+
+
+def _gains(stage: Stage, shape: tuple[int, ...], spacing: tuple[float, ...]) -> list[Array]:
+    """Return both filters: a mixture of smooth low-pass filters, over the eigenvalue."""
+    gains = _mixed((2, *shape), stage.filters, _filter_basis(shape, spacing))
+    return [gains[:1], gains[1:]]
+
+
+_kept_gains = cached(_gains)
+
+
+@cached
+def _filter_basis(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
+    inverse, side = inverse_eigenvalues(shape, spacing), max(Grid(shape, spacing).lengths)
     bends = [band / side**2 for band in BANDS] + [2 / min(spacing) ** 2]
-    return np.array([[(1e-5 * side) ** 2, 2 * math.log(3e-3 * side), *bends]], np.float32)
+    low_passes = [inverse * bend / (1 + inverse * bend) for bend in bends]
+    return np.concatenate([np.ones_like(inverse), *low_passes], 1) * inverse
 
 
 @kernel
-def _learned_filter(
-    cell: Vector, modes: Field, weights: Numbers, scales: Numbers, *lines: Field
-) -> Vector:
-    """Divide by the eigenvalue, and multiply by a mixture of smooth low-pass filters."""
-    inverse, gain = inverse_eigenvalue(lines), weights[0]
-    for band in range(1, len(BANDS) + 2):
-        ratio = inverse * scales[1 + band]
-        gain = gain + weights[band] * (ratio / (1 + ratio))
-    return [modes() * (gain * inverse)]
+def _mixed(cell: Vector, weights: Numbers, basis: Field) -> Vector:
+    return [total(weights[k] * basis(k) for k in range(len(BANDS) + 2))]
 
 
 @kernel

@@ -51,7 +51,7 @@ class Placement:
     def centres(self, shape: tuple[int, ...], times: tuple[float, ...], like: Tensor) -> Tensor:
         """Return the points (x, t) at the centres of the box's cells, time by time, in rows."""
         axes = [
-            start + side * (torch.arange(n).to(like) + 0.5) / n
+            start + side * (torch.arange(n, dtype=like.dtype, device=like.device) + 0.5) / n
             for start, side, n in zip(self.corner, self.sides, shape, strict=True)
         ]
         return torch.cartesian_prod(like.new_tensor(times), *axes).roll(-1, 1)

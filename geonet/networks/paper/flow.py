@@ -85,7 +85,7 @@ class PaperFlow:
         nodes = (LATTICE[self.grid.ndim] * self.placement.cells + 1,) * self.grid.ndim
         table = None
         if count > math.prod(nodes):
-            axes = [torch.linspace(0, 1, n, dtype=torch.float64).to(self.readings) for n in nodes]
+            axes = [self.readings.new_tensor(range(n)) / (n - 1) for n in nodes]
             lattice = torch.cartesian_prod(*axes).view(1, -1, len(nodes))
             moves = self._moves(lattice.expand(len(self.ends), -1, -1), t)
             table = moves.mT.unflatten(2, nodes).float()

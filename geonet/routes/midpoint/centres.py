@@ -18,7 +18,7 @@ from geonet.grids.deposit import deposit
 from geonet.grids.differences import gradient_and_hessian
 from geonet.grids.interpolation import sample
 from geonet.routes.midpoint.ends import Ends
-from geonet.routes.midpoint.tracing import require_found, trace
+from geonet.routes.midpoint.tracing import trace
 
 NEAR_AN_END = 0.1
 """Within this time of an end, many particles of empty space may share the point of a real one."""
@@ -34,10 +34,11 @@ def velocity_at(
     first: np.ndarray,
     width: float,
     sizes: tuple[int, ...],
-) -> Array:
+) -> tuple[Array, Array]:
     """Return the velocity ``(batch, ndim, *sizes)`` at the points ``first + index * width``.
 
     ``first`` is ``(batch, ndim)``. Velocities and points are in the cells of ``ends``.
+    The second result counts each pair's lost particles.
     """
     batch = len(first)
     lattice = np.empty((batch, 2 + len(sizes)), np.float32)
@@ -45,9 +46,7 @@ def velocity_at(
     guide = None
     if min(t, 1 - t) < NEAR_AN_END:
         guide = _mean_velocities(ends, potential, lattice, sizes)
-    velocity, lost = _trace_centres((batch, *sizes), *tables, lattice, ends.rates, guide)
-    require_found(lost)
-    return velocity
+    return _trace_centres((batch, *sizes), *tables, lattice, ends.rates, guide)
 
 
 def _mean_velocities(
@@ -88,8 +87,11 @@ def _trace_centres(cell: Vector, *arguments: Field) -> tuple[Vector, Sums]:
     start = [x - lead * mean for x, mean in zip(point, means, strict=True)]
     velocity, lost = trace(point, start, lead, tables, rates)
     strays = [lead * (v - mean) for v, mean in zip(velocity, means, strict=True)]
-    use_mean = (guide(0) > 1e-30) & (dot(strays, strays) > TRUSTED_RADIUS**2)
-    return [where(use_mean, a, b) for a, b in zip(means, velocity, strict=True)], Sums([lost])
+    # Where no mass arrives the velocity has no meaning, so no particle is missed.
+    use_mean = (guide(0) > 1e-30) & ((dot(strays, strays) > TRUSTED_RADIUS**2) | (lost > 0))
+    return [where(use_mean, a, b) for a, b in zip(means, velocity, strict=True)], Sums(
+        [~(dot(velocity, velocity) >= 0)]
+    )
 
 
 def end_potential(
@@ -100,18 +102,14 @@ def end_potential(
     travel: np.ndarray,
     width: float,
     sizes: tuple[int, ...],
-) -> Array:
+) -> tuple[Array, Array]:
     """Return d(W2^2 / 2) / d(mass) at the centres of cells ``width`` wide, in one input's crop.
 
-    ``travel`` is the crop's, in cells.
+    ``travel`` is the crop's, in cells. The second result counts each pair's lost particles.
     """
     lattice = np.empty((len(travel), 2 + len(sizes)), np.float32)
     lattice[:, :2], lattice[:, 2:] = (end - 0.5, width), travel
-    values, lost = _end_potential(
-        (len(travel), *sizes), as_single(potential), lattice, ends.rates, *tables
-    )
-    require_found(lost)
-    return values
+    return _end_potential((len(travel), *sizes), as_single(potential), lattice, ends.rates, *tables)
 
 
 @kernel

@@ -81,6 +81,9 @@ def pasted(values: Array, origins: np.ndarray, shape: tuple[int, ...]) -> Array:
 
 def find_crops(masses: Array, grid: Grid) -> list[tuple[list[int], Crop]]:
     """Return the pairs of ``(batch, 2, *shape)`` in groups whose crops have one shape."""
+    corners = masses.reshape(len(masses), 2, -1)[:, :, :: max(1, grid.cells - 1)]
+    if corners.min() > LEFT_OUT:
+        return [(list(range(len(masses))), Crop.of_whole(grid, len(masses)))]
     boxes = np.empty((len(masses), 3, len(grid.shape)), np.int64)
     for axis, lines in enumerate(marginals(masses)):
         _fit_boxes(lines, axis, boxes)

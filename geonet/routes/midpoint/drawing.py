@@ -6,6 +6,7 @@ the residual cancels.
 """
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +19,24 @@ from geonet.grids.reconstruction import resample
 from geonet.routes.flow import Shape, Times
 from geonet.routes.midpoint.cropping import Crop, pasted
 from geonet.routes.midpoint.ends import cell_count
-from geonet.routes.midpoint.tracing import require_found, trace
+from geonet.routes.midpoint.tracing import trace
 
 LEAST_MASS = 1e-20
 """Keeps a frame from being 0 / 0 when a hopeless potential leaves nothing in it."""
+
+
+class Drawing(NamedTuple):
+    """Each member is ``(batch, times, ...)``."""
+
+    frames: Array
+    gaps: np.ndarray
+    """The L1 distance between a frame's source and target versions, plus their negative mass."""
+    lost: np.ndarray
+    """The corners whose particles were not found."""
+
+    def widest_gaps(self) -> np.ndarray:
+        """Return each pair's widest gap; it is the most possible if a particle was lost."""
+        return np.fmin((self.gaps + 2 * self.lost).max(1), 2)
 
 
 def draw(
@@ -32,13 +47,8 @@ def draw(
     times: Times,
     fineness: int,
     shape: Shape,
-) -> tuple[Array, np.ndarray]:
-    """Return frames ``(batch, times, *shape)`` and their gaps ``(batch, times)``.
-
-    They are drawn on the cells of ``crop`` cut ``fineness`` times, for which ``table`` holds the
-    windows. The gap is the L1 distance between the source's and the target's version of a frame,
-    plus their negative mass.
-    """
+) -> Drawing:
+    """Draw on the cells of ``crop`` cut ``fineness`` times, for which ``table`` has the windows."""
     batch, sizes = len(table), tuple([fineness * n for n in crop.shape])
     whole, items = tuple([fineness * n for n in crop.whole.shape]), batch * len(times)
     walls = [n - 0.5 for n in crop.shape]
@@ -51,7 +61,6 @@ def draw(
         lattices[:, -len(walls) :] -= fractions / fineness
         sizes = tuple(np.add(sizes, fractions.any(0)).tolist())
     corners, lost = _trace_corners((items, *[n + 1 for n in sizes]), *velocities, lattices, rates)
-    require_found(lost)
     versions, sums = _versions((items, *sizes), corners, table, lattices)
     del corners
     if any(map(int.__lt__, shape, whole)):  # The gap is that of the frames as they are returned.
@@ -61,7 +70,8 @@ def draw(
     else:
         frames, gaps = _blend((items, *sizes), versions, sums, lattices)
         frames = frames if crop.is_whole else pasted(frames, origins.astype(int), whole)
-    return resample(frames, shape).reshape(batch, -1, *shape), to_host(gaps).reshape(batch, -1)
+    frames = resample(frames, shape).reshape(batch, -1, *shape)
+    return Drawing(frames, to_host(gaps).reshape(batch, -1), to_host(lost).reshape(batch, -1))
 
 
 def _corner(lattice: Numbers, ndim: int, axis: int, index: Value) -> Value:

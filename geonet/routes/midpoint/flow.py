@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from geonet.arrays.kinds import Array, beside, joined
+from geonet.arrays.kinds import Array, beside, joined, to_host
 from geonet.grids import windows
 from geonet.grids.points import Mover, straight_mover
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 from geonet.routes.midpoint.centres import end_potential, velocity_at
 from geonet.routes.midpoint.cropping import Crop, pasted
-from geonet.routes.midpoint.drawing import draw
+from geonet.routes.midpoint.drawing import Drawing, draw
 from geonet.routes.midpoint.ends import Ends, PullBack
 from geonet.routes.midpoint.energy import distance_and_doubt
 from geonet.routes.midpoint.tracing import velocity_tables
@@ -18,6 +18,8 @@ from geonet.routes.midpoint.tracing import velocity_tables
 CHECK_TIMES = (0.25, 0.5, 0.75)
 NEAR_ENDS = (0.05, 0.95)
 CELLS_AT_ONCE = 2**16
+WRONG_GAP = 0.15
+"""A residual from which a caller knows not to trust the flow."""
 
 
 class MidpointFlow:
@@ -32,7 +34,7 @@ class MidpointFlow:
         self.cuts = crop.whole.shape[0] // self.shape[0]
         self._velocities = velocity_tables(ends, potential)
         self._distances: list[float] | None = None
-        self._checked: tuple[Array, np.ndarray] | None = None
+        self._checked: Drawing | None = None
         self._source_velocity: tuple[Array, np.ndarray] | None = None
 
     def of(self, pairs: list[int]) -> "MidpointFlow":
@@ -42,43 +44,45 @@ class MidpointFlow:
         ends = Ends(self.ends.densities[pairs], self.ends.grid)
         return MidpointFlow(self.masses[pairs], self.crop.of(pairs), ends, self.potential[pairs])
 
-    def _draw(
-        self, times: Times, shape: Shape, fineness: int = 1, table: Array = None
-    ) -> tuple[Array, np.ndarray]:
+    def _draw(self, times: Times, shape: Shape, fineness: int = 1, table: Array = None) -> Drawing:
         table = self.ends.table if table is None else table
         return draw(table, self._velocities, self.crop, self.ends.rates, times, fineness, shape)
 
-    def _check(self) -> tuple[Array, np.ndarray]:
+    def _check(self) -> Drawing:
         if self._checked is None:
             self._checked = self._draw(CHECK_TIMES, self.shape)
         return self._checked
 
+    def _unless_lost(self, result: Array, lost: Array) -> Array:
+        """Return ``result``, but never one with ``lost`` particles behind a good residual."""
+        if lost.any() and (to_host(lost).any(1) & (self.residual() < WRONG_GAP)).any():
+            raise RuntimeError(
+                f"{int(lost.sum())} particles could not be traced along this flow. Solve again "
+                "with a smaller tol."
+            )
+        return result
+
     def frames(self, times: Times, shape: Shape) -> Array:
-        if (
-            shape == self.shape
-            and tuple([t for t in times if 0 < t < 1]) == CHECK_TIMES == times[times[0] == 0 :][:3]
-        ):
-            return with_exact_ends(self.masses, times, shape, lambda _: self._check()[0], 3)
-        ndim, table = len(shape), self.ends.table
-        fineness = 2 if math.prod(shape) >= 2**ndim * self.crop.whole.cells else 1
-        if fineness > 1:
-            table = windows.tabulate(self.ends.densities, fineness)
-        at_once = frames_at_once(CELLS_AT_ONCE, *self.ends.shape, fineness**ndim)
-        return with_exact_ends(
-            self.masses,
-            times,
-            shape,
-            lambda inner: self._draw(inner, shape, fineness, table)[0],
-            at_once,
-        )
+        fineness = 2 if math.prod(shape) >= 2 ** len(shape) * self.crop.whole.cells else 1
+        table = windows.tabulate(self.ends.densities, 2) if fineness > 1 else self.ends.table
+
+        def inner_frames(inner: Times) -> Array:
+            usual = inner == CHECK_TIMES and shape == self.shape
+            drawing = self._check() if usual else self._draw(inner, shape, fineness, table)
+            return self._unless_lost(drawing.frames, drawing.lost)
+
+        at_once = frames_at_once(CELLS_AT_ONCE, *self.ends.shape, fineness ** len(shape))
+        if shape == self.shape and tuple([t for t in times if 0 < t < 1]) == CHECK_TIMES:
+            at_once = len(CHECK_TIMES)
+        return with_exact_ends(self.masses, times, shape, inner_frames, at_once)
 
     def residual(self) -> np.ndarray:
         """Return the widest gap between the two versions of a frame, at `CHECK_TIMES`."""
-        return np.fmin(self._check()[1].max(1), 2)
+        return self._check().widest_gaps()
 
     def gap_near_ends(self) -> np.ndarray:
         """Return the gap where thin features are hardest to draw."""
-        return self._draw(NEAR_ENDS, self.shape)[1].max(1)
+        return self._draw(NEAR_ENDS, self.shape).widest_gaps()
 
     def doubt(self, pulled: PullBack | None = None) -> list[float]:
         """Return a length by which each distance, or its mean velocity, may be out."""
@@ -97,7 +101,9 @@ class MidpointFlow:
         origins, fractions = np.divmod(crop.origins_at((t,)) / cuts, 1)
         sizes = tuple((np.array(crop.shape) // cuts + fractions.any(0)).tolist())
         first = (0.5 - fractions) * cuts - 0.5
-        velocity = velocity_at(self.ends, self.potential, self._velocities, t, first, cuts, sizes)
+        velocity = self._unless_lost(
+            *velocity_at(self.ends, self.potential, self._velocities, t, first, cuts, sizes)
+        )
         if not crop.is_whole:
             velocity += beside(velocity, crop.travel.reshape(*first.shape, *[1] * len(sizes)))
         return velocity if cuts == 1 else velocity / cuts, origins.astype(int)
@@ -121,8 +127,10 @@ class MidpointFlow:
     def potentials(self) -> Array:
         crop, sizes, sides = self.crop, tuple(n // self.cuts for n in self.crop.shape), []
         for end in (0, 1):
-            side = end_potential(
-                self.ends, self.potential, self._velocities, end, crop.travel, self.cuts, sizes
+            side = self._unless_lost(
+                *end_potential(
+                    self.ends, self.potential, self._velocities, end, crop.travel, self.cuts, sizes
+                )
             )
             sides.append(
                 side

@@ -1,8 +1,10 @@
 """From the inputs to a checked midpoint potential, from coarse grids to fine ones."""
 
 from collections.abc import Callable, Iterator
+from operator import call
 
 from geonet.arrays.kinds import Array, joined
+from geonet.arrays.threads import each
 from geonet.grid import Grid
 from geonet.grids.levels import halved, prolong
 from geonet.routes.flow import Attempt
@@ -14,15 +16,15 @@ from geonet.routes.midpoint.start import marginal_potential
 from geonet.routes.midpoint.steps import Progress, correct
 
 COARSEST_CELLS = 4096
+TABULATED_MEANWHILE = range(2**17, 2**20)
+"""Tables of these sizes are worth a thread, but not several: one is made beside the coarse solve."""
+SEPARABLE = 4
+"""If steps cut the marginals' misfit by less than this factor, that start may win on a finer grid."""
 
-Start = Callable[[Ends, list[float]], Progress]
-"""From the ends and the goals for their misfits to a first potential."""
+Start = Callable[[Ends, Progress, list[float]], Progress]
+"""A network: from the ends, a first potential and the goals for the misfits to a better one."""
 Standard = Callable[[float, float], Limits]
 """From a pair's roughness and difference to its limits."""
-
-
-def marginal_start(ends: Ends, goals: list[float]) -> Progress:
-    return measured(ends, marginal_potential(ends), [0] * len(goals))
 
 
 def measured(ends: Ends, potential: Array, steps: list[int]) -> Progress:
@@ -40,29 +42,45 @@ def cropped_problems(
         yield pairs, own, crop, Ends(densities, crop.grid), [standard(*row) for row in traits]
 
 
-def solve(masses: Array, grid: Grid, standard: Standard, start: Start, route: str) -> list[Attempt]:
+def solve(masses: Array, grid: Grid, standard: Standard, start: Start | None) -> list[Attempt]:
     """Return attempts for ``masses``, ``(batch, 2, *shape)`` in float64."""
-    attempts = []
+    attempts, route = [], "network" if start else "steps"
     for pairs, own, crop, ends, limits in cropped_problems(masses, grid, standard):
-        found = _solve_coarse_to_fine(ends, limits, start)
+        found, _ = _solve_coarse_to_fine(ends, limits, start)
         attempts += judge(
             MidpointFlow(own, crop, ends, found.potential), found, limits, pairs, route
         )
     return attempts
 
 
-def _solve_coarse_to_fine(ends: Ends, limits: list[Limits], start: Start) -> Progress:
+def _solve_coarse_to_fine(
+    ends: Ends, limits: list[Limits], start: Start | None
+) -> tuple[Progress, bool]:
+    """Return the potential, and whether the marginals alone came close to it for any pair."""
     goals = [limit.goal for limit in limits]
     if ends.grid.cells <= COARSEST_CELLS:
-        return correct(ends, start(ends, goals), goals)
-    coarse = _solve_coarse_to_fine(ends.on(halved(ends.grid)), limits, start)
-    potential = prolong(coarse.potential, ends.grid.shape)
-    if all(x > limit.hopeless for x, limit in zip(coarse.misfits, limits, strict=True)):
-        return Progress(potential, coarse.misfits, coarse.steps)
-    found = measured(ends, potential, coarse.steps)
-    if any(map(float.__gt__, found.misfits, goals)):
+        first = measured(ends, marginal_potential(ends), [0] * len(goals))
+        found = correct(ends, start(ends, first, goals) if start else first, goals)
+        return found, any(
+            a <= SEPARABLE * b for a, b in zip(first.misfits, found.misfits, strict=True)
+        )
+    jobs = [lambda: _solve_coarse_to_fine(ends.on(halved(ends.grid)), limits, start)]
+    if ends.grid.cells * 2**ends.grid.ndim in TABULATED_MEANWHILE:
+        jobs.append(lambda: ends.table)
+    coarse, separable = each(call, jobs, ends.densities)[0]
+    if not separable and all(
+        x > limit.hopeless for x, limit in zip(coarse.misfits, limits, strict=True)
+    ):
+        return Progress(
+            prolong(coarse.potential, ends.grid.shape), coarse.misfits, coarse.steps
+        ), False
+    found = measured(ends, prolong(coarse.potential, ends.grid.shape), coarse.steps)
+    del coarse
+    if separable and any(map(float.__gt__, found.misfits, goals)):
         found = _or_marginal_start(ends, found)
-    return correct(ends, found, goals)
+    if all(x > SEPARABLE * limit.hopeless for x, limit in zip(found.misfits, limits, strict=True)):
+        return found, separable
+    return correct(ends, found, goals), separable
 
 
 def _or_marginal_start(ends: Ends, found: Progress) -> Progress:

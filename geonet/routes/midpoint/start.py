@@ -8,7 +8,9 @@ from geonet.grids.coupling import couple, sweep
 from geonet.routes.midpoint.ends import Ends
 
 TAIL = 1e-6
-"""Beyond this share of the mass, the shift falls linearly to zero at the wall."""
+"""So small a share of the mass, at either end of a line, counts as an empty margin."""
+APRON = 2.0
+"""The shift stays constant for this many cells into a margin, so that an edge has no kink."""
 
 
 def marginal_potential(ends: Ends) -> Array:
@@ -26,16 +28,24 @@ def marginal_potential(ends: Ends) -> Array:
 @compiled
 def _line_potentials(lines: np.ndarray, scale: float, out: np.ndarray) -> None:
     corners = np.empty((3, 2 * lines.shape[2]))
-    last = corners.shape[1] - 1
     for pair in range(len(lines)):
         couple(lines[pair, 0], lines[pair, 1], corners)
-        # The empty margins are stretched evenly. Squeezed to a point they would be all but folded.
-        for k in range(1, last):
-            if not TAIL < corners[0, k] < 1 - TAIL:
-                wall = 0 if corners[0, k] < 0.5 else last
-                corners[1, k], corners[2, k] = corners[1, wall], 0.0
+        for side in range(2):
+            _ease_margin(corners, side * (corners.shape[1] - 1), 1 - 2 * side)
         line, total = out[pair], 0.0
         sweep(corners, corners[2], 0.5, -0.5, 1.0, line)
         for i in range(len(line)):
             total += line[i] * scale
             line[i] = total
+
+
+@compiled
+def _ease_margin(corners: np.ndarray, wall: int, inward: int) -> None:
+    """Stretch a margin evenly. The exact coupling squeezes it to a point, which all but folds it."""
+    edge = wall
+    while abs(corners[0, edge + inward] - corners[0, wall]) <= TAIL:
+        edge += inward
+    room = inward * (corners[1, edge] - corners[1, wall]) + min(inward * corners[2, edge], 0.0)
+    for k in range(wall + inward, edge, inward):
+        corners[1, k] = corners[1, edge] - inward * min(APRON, room / 2)
+        corners[2, k] = corners[2, edge]

@@ -5,10 +5,11 @@ method finds it, with each step halved until it goes downhill.
 """
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
-from geonet.arrays.banded import Banded
+from geonet.arrays.banded import Banded, along_each
 from geonet.arrays.caches import cached
 from geonet.arrays.formulas import (
     Field,
@@ -16,7 +17,7 @@ from geonet.arrays.formulas import (
     Value,
     Vector,
     dot,
-    maximum,
+    either,
     minimum,
     repeat,
     single,
@@ -26,8 +27,8 @@ from geonet.arrays.formulas import (
 from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array
 from geonet.grids.differences import along
-from geonet.grids.interpolation import enclosing, four_nearest, linear
-from geonet.grids.matrices import solved
+from geonet.grids.interpolation import cubic_matrix, cubic_weights, enclosing, linear
+from geonet.grids.matrices import Matrix, determinant, is_positive, lowest_eigenvalue, solved
 from geonet.grids.windows import node_position
 from geonet.routes.midpoint.ends import Ends
 
@@ -43,13 +44,9 @@ NODES_PER_CELL = 2
 
 def velocity_tables(ends: Ends, potential: Array) -> list[Array]:
     """Return each component of grad u in cells, in a table that runs from wall to wall."""
-    shape = ends.grid.shape
-    tables = _face_velocities(ends.shape, potential, ends.rates)
-    for k, table in enumerate(tables := tables if len(shape) > 1 else [tables]):
-        for axis in range(-1, -len(shape) - 1, -1):
-            table = _cubic(shape[axis], axis + len(shape) == k).along(table, axis)
-        tables[k] = table
-    return tables
+    faces = _face_velocities(ends.shape, potential, ends.rates)
+    faces = faces if len(ends.grid.shape) > 1 else [faces]
+    return list(map(along_each, _cubics(ends.grid.shape), faces))
 
 
 @kernel
@@ -61,14 +58,18 @@ def _face_velocities(cell: Vector, potential: Field, rates: Numbers) -> tuple[Ve
 
 
 @cached
+def _cubics(shape: tuple[int, ...]) -> list[tuple[Banded, ...]]:
+    return [tuple(_cubic(n, j == k) for j, n in enumerate(shape)) for k in range(len(shape))]
+
+
+@cached
 def _cubic(size: int, from_faces: bool) -> Banded:
     """Return cubic interpolation to a table's nodes, from the centres or from the upper faces."""
     nodes = np.arange(size * NODES_PER_CELL + 1) / NODES_PER_CELL
-    near, gaps = four_nearest(nodes - (1 if from_faces else 0.5))
-    weights = (gaps - 1) * (gaps - 2) * np.where(gaps < 1, (gaps + 1) / 2, (3 - gaps) / 6)
-    near %= 2 * size
     if not from_faces:
-        return Banded.of(np.minimum(near, 2 * size - 1 - near), weights, np.float32)
+        return cubic_matrix(size, nodes - 0.5, np.float32)
+    near, weights = cubic_weights(nodes - 1)
+    near %= 2 * size
     # The flux through a wall is zero, and changes sign in the mirror. The last face is a wall.
     faces = np.where(near < size, near, np.maximum(2 * size - 2 - near, 0))
     signs = np.where(near < size, 1, -1.0 * (near < 2 * size - 1))
@@ -92,20 +93,18 @@ def trace(
         jets = [linear(patch.of(table), weights, 0, slopes=True) for table in tables]
         miss = [point[k] - place[k] - lead * jets[k][0] for k in axes]
         pull = [a * b for a, b in zip(miss, areas, strict=True)]
-        jacobian = [
-            [jets[j][1 + k] * (lead * steps) + (j == k) * (1 + STIFFNESS) for k in axes]
-            for j in axes
-        ]
-        newton, error, last = solved(jacobian, miss), dot(miss, miss), dot(step, step)
+        jacobian = [[jets[j][1 + k] * (lead * steps) + (j == k) for k in axes] for j in axes]
+        added = _stiffening(jacobian, rates)
+        for k in axes:
+            jacobian[k][k] = jacobian[k][k] + added
+        newton, error = solved(jacobian, miss), dot(miss, miss)
         length = dot(newton, newton)
-        sound = (dot(newton, pull) > 0) & (length < 1e30)
-        # In a fold, follow the miss. No step is much longer than the last one and the miss.
-        reach = 4 * last + 16 * error
-        scale = sqrt(where(sound, minimum(reach / length, 1.0), maximum(last / error, 0.25)))
-        ahead = [where(sound, a, b) * scale for a, b in zip(newton, miss, strict=True)]
+        # No step is much longer than the last one and the miss.
+        scale = sqrt(minimum((4 * dot(step, step) + 16 * error) / (length + 1e-30), 1.0))
+        ahead = [x * scale for x in newton]
         # The trapezoid rule estimates whether the step went downhill.
         downhill = slope + dot(pull, step) >= 0.2 * slope
-        short = sound & (length < LAST_STEP * LAST_STEP)
+        short = (added < 2 * STIFFNESS) & (length < LAST_STEP * LAST_STEP)
         found = short | (error < TOLERANCE * TOLERANCE)
         velocity = [jet[0] + where(short, dot(jet[1:], newton) * steps, 0.0) for jet in jets]
         return [
@@ -121,9 +120,11 @@ def trace(
     return state[-1 - ndim : -1], lost
 
 
-def require_found(lost: Array) -> None:
-    """Raise if a kernel's sums of `trace`'s second result count any lost particle."""
-    if count := int(lost.sum()):
-        raise RuntimeError(
-            f"{count} particles were not found in {MOST_STEPS} steps, so this flow cannot be drawn."
-        )
+def _stiffening(jacobian: Matrix, rates: Numbers) -> Value:
+    """Return what to add to the diagonal for Newton's step to go downhill, even in a fold."""
+    even = [list(row) for row in jacobian]
+    for j, k in combinations(range(len(even)), 2):
+        ratio = rates[k] / rates[j]
+        even[j][k] = even[k][j] = (jacobian[j][k] * ratio + jacobian[k][j] / ratio) * 0.5
+    folded = ~is_positive(even, determinant(even))
+    return either(folded, lambda: -2 * lowest_eigenvalue(even), even[0][0] * 0) + STIFFNESS
