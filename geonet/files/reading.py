@@ -102,6 +102,8 @@ def _check(raster: Raster) -> None:
         raise ValueError(f"its shape is {raster.shape}. Save cells along 1, 2 or 3 axes")
     if count := np.count_nonzero(~np.isfinite(values)):
         raise ValueError(f"it has {count} NaN or infinite cells. Replace them, with 0 for no mass")
+    if not all(labels is None or np.isfinite(labels).all() for labels in raster.coordinates):
+        raise ValueError("one of its numeric labels is NaN or infinite. Replace or delete it")
     if count := np.count_nonzero(values < 0):
         raise ValueError(
             f"it has {count} negative cells (lowest {values.min():g}); a density cannot be "

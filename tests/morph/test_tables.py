@@ -116,6 +116,7 @@ def test_an_index_beside_an_empty_column_is_not_taken_for_the_data(read):
         ("site,count\nA,about 5\nB,4\nC,6", "line 2 has 'about 5'"),
         ("site,count\nA,5\nB,unknown\nC,6\nD,1", "line 3 has 'unknown'"),
         ("site,count\nA,5\nB,4\nC,", "line 4 has an empty"),
+        (",mass\nnan,1.5\n1,4\n2,6", "labels is NaN"),
         ("1,5,3\n4,-2,6", "1 negative"),
         ("1,5,3\n4,nan,6", "1 NaN"),
         ("A,1,5\nB,4,2\nTotal,5,7", "line 3 holds totals"),
