@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 
 import numpy as np
-import torch
 
+from geonet.grids.reconstruction import resample
 from geonet.morph.background import has_empty_border
 from geonet.morph.placement import shape_text
-from geonet.transport.spline import resample
 
 Shape = tuple[int, ...]
 
@@ -75,5 +74,5 @@ def _resize(amount: np.ndarray, shape: Shape) -> np.ndarray:
     """Resample at the same brightness, which is mass per cell rather than mass."""
     if shape == amount.shape[1:]:
         return amount
-    masses = resample(torch.from_numpy(np.ascontiguousarray(amount)), shape).numpy()
+    masses = resample(amount, shape)
     return masses * (masses.size / amount.size)

@@ -13,7 +13,7 @@ from geonet.data.finite import LOG_SUFFIX
 from geonet.data.source import Source
 from geonet.data.streams import stream
 from geonet.files.reading import readable_files
-from geonet.inputs import checked_device
+from geonet.interface.tensors import checked_device
 from geonet.networks import checkpoint
 from geonet.networks.catalogue import locate
 from geonet.networks.kinds import kind_for
