@@ -103,7 +103,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(path, model, monkeypatc
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(OSError, match=r"No space.*line\.safetensors"):
+    with pytest.raises(OSError, match=r"disk is full.*line\.safetensors"):
         checkpoint.save(path, model, {"steps": 8})
     assert checkpoint.read_record(path) == {"steps": 7}
     assert list(path.parent.iterdir()) == [path]
