@@ -64,6 +64,12 @@ def test_sixty_frames(benchmark, name):
 
 
 @inputs
+def test_finer_frames(benchmark, name):
+    pair = ends(name)
+    benchmark(geonet.geodesic(*pair).frames, TIMES, tuple(4 * n for n in pair.shape[1:]))
+
+
+@inputs
 def test_velocity(benchmark, name):
     benchmark(geonet.geodesic(*ends(name)).velocity, 0.3)
 

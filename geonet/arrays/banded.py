@@ -51,6 +51,12 @@ class Banded:
         return product if onto is None else onto + product
 
     def _along_tensor(self, values: Any, axis: int) -> Any:
+        import torch
+
+        from geonet.arrays.autograd import is_compiled
+
+        if is_compiled(values.device) and not values.requires_grad:
+            return torch.from_numpy(self.along(values.numpy(), axis))
         # Products in float64 are the same whatever autocast and TF32 are set to.
         lines, (matrix, rows) = values.double().movedim(axis, -1), _on_device(self, values.device)
         if rows is None:

@@ -20,13 +20,20 @@ def filtered(values: Array, gains: Array) -> Array:
 
     Both are of float32.
     """
+    if type(values) is not np.ndarray:
+        from geonet.arrays import autograd
+
+        if autograd.is_compiled(values.device):
+            return autograd.Filter.apply(filtered, _transformed, values, gains)
     there, back = _matrices(values.shape[2:])
     if there:
         return there_and_back(there, gains, back, values)
-    for inverse in (False, True):
-        values = scaled(values, gains) if inverse else values
-        for axis in range(2 - values.ndim, 0):
-            values = _along(values, axis, inverse)
+    return _transformed(scaled(_transformed(values), gains), inverse=True)
+
+
+def _transformed(values: Array, inverse: bool = False) -> Array:
+    for axis in range(2 - values.ndim, 0):
+        values = _along(values, axis, inverse)
     return values
 
 

@@ -54,8 +54,10 @@ def kernel(formula: Callable[..., Any]) -> Callable[..., Any]:
 
     def run(shape: tuple[int, ...], *arguments: Any) -> Any:
         if type(arguments[0]) is not ndarray:
-            from geonet.arrays import tensors
+            from geonet.arrays import autograd, tensors
 
+            if autograd.is_compiled(arguments[0].device):
+                return autograd.Loop.apply(run, kernel, shape, *arguments)
             return tensors.evaluate(formula, shape, arguments)
         key, arrays = [len(shape)], []
         for argument in arguments:
@@ -88,7 +90,7 @@ def kernel(formula: Callable[..., Any]) -> Callable[..., Any]:
             results[-1] = results[-1].reshape(batch, blocks, -1).sum(1)
         return results if len(results) > 1 else results[0]
 
-    run.__doc__ = formula.__doc__
+    vars(run).update(formula=formula)
     return run
 
 
@@ -113,6 +115,8 @@ def _compile(formula: Callable[..., Any], ndim: int, arguments: tuple[Any, ...])
             program.add(operation, kind, [program.converted(value, kind)], (len(arrays), index))
         arrays.append((kind, axes))
     loop = compile_loop(formula.__name__, program, ndim, arrays)
-    cost = sum(COSTS.get(operation, 1) for operation, *_ in program)
-    repeats = any(operation == "loop" for operation, *_ in program)
-    return _Variant(loop, fields, sums, cost * (USUAL_REPEATS if repeats else 1))
+    operations = [operation for operation, *_ in program]
+    cost = sum(COSTS.get(operation, 1) for operation in operations)
+    cost *= USUAL_REPEATS if "loop" in operations else 1
+    # Cells add their gradients to their neighbours', so an adjoint keeps to one thread.
+    return _Variant(loop, fields, sums, 0 if "unload" in operations else cost)

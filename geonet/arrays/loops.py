@@ -169,22 +169,41 @@ class _Emitter:
         view = self.views[detail[0]]
         return self._unchanging(self._pointer(view, view.item, [INT64(detail[1])]))
 
-    def load(self, detail: list[Any]) -> Any:
-        b, view, (_, channel, offsets) = self.builder, self.views[detail[0]], detail
-        row = [INT64(channel)]
+    def _row(self, place: int, channel: int, offsets: list[int]) -> tuple[Any, Any, Any]:
+        """Return pointers to a row's first and last values, and to the one for the first lane."""
+        b, view, row = self.builder, self.views[place], [INT64(channel)]
         for index, offset, size in zip(self.cell[:-1], offsets, view.sizes[2:], strict=False):
             index = self._least(b.add(index, INT64(offset)), b.sub(size, INT64(1)))
             row.append(b.select(b.icmp_signed("<", index, INT64(0)), INT64(0), index))
-        start, size = self._pointer(view, view.item, row), view.sizes[-1]
-        columns, outside = (
-            self._columns(offsets[-1]),
-            self._unchanging(b.gep(start, [b.sub(size, INT64(1))])),
-        )
-        if offsets[-1] < 0:
-            before = b.icmp_signed("<", columns, vector(INT32)(0))
-            outside = b.select(before, self._unchanging(start), outside)
-        pointer = b.gep(start, [b.add(self.cell[-1], INT64(offsets[-1]))])
-        return self.lanes.load(pointer, self.lanes.below(columns, size), outside)
+        first = self._pointer(view, view.item, row)
+        last = b.gep(first, [b.sub(view.sizes[-1], INT64(1))])
+        return first, last, b.gep(first, [b.add(self.cell[-1], INT64(offsets[-1]))])
+
+    def _within(self, place: int, offsets: list[int]) -> tuple[Any, Any]:
+        """Return which lanes lie before their row, and which within it."""
+        columns = self._columns(offsets[-1])
+        before = self.builder.icmp_signed("<", columns, vector(INT32)(0))
+        return before, self.lanes.below(columns, self.views[place].sizes[-1])
+
+    def load(self, detail: list[Any]) -> Any:
+        (first, last, here), (before, within) = self._row(*detail), self._within(*detail[::2])
+        outside = self._unchanging(last)
+        if detail[2][-1] < 0:
+            outside = self.builder.select(before, self._unchanging(first), outside)
+        return self.lanes.load(here, within, outside)
+
+    def unload(self, detail: list[Any], value: Any) -> None:
+        """Add each lane to the place that `load` would read it from."""
+        (first, last, here), (before, within) = self._row(*detail), self._within(*detail[::2])
+        b, zero = self.builder, value.type(0)
+        value = b.select(self.inside, value, zero)
+        self.lanes.store(here, within, b.fadd(self.lanes.load(here, within, zero), value))
+        for edge, beyond in ((first, before), (last, b.not_(b.or_(before, within)))):
+            with b.if_then(self.lanes.any(b.and_(beyond, self.inside))):
+                b.store(b.fadd(b.load(edge), self.lanes.sum(b.select(beyond, value, zero))), edge)
+
+    def constant(self, _: None, value: Any) -> Any:
+        return value
 
     def store(self, detail: list[int], value: Any) -> None:
         view = self.views[detail[0]]

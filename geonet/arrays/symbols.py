@@ -10,6 +10,9 @@ SINGLE, DOUBLE, TRUTH, ADDRESS = "float32", "float64", "truth", "address"
 class Program(list[Any]):
     """Instructions ``(operation, kind of result, indices of earlier results, detail)``."""
 
+    branches = True
+    """Whether `either` may skip its rare case."""
+
     def add(self, operation: str, kind: str, inputs: Sequence[Any], detail: Any = None) -> "Symbol":
         self.append((operation, kind, [symbol.index for symbol in inputs], detail))
         return Symbol(self, len(self) - 1, kind)
@@ -83,7 +86,7 @@ def double(value: Symbol) -> Symbol:
 
 
 def constant(value: Symbol) -> Symbol:
-    return value
+    return value.program.add("constant", value.kind, [value])
 
 
 # LLVM would call the C library once for each lane, so these two are spelt out, for float32.
@@ -123,6 +126,8 @@ def perceptron(layers: Sequence[Any], widths: Sequence[int], inputs: Sequence[An
 
 
 def either(condition: Symbol, rare: Callable[[], Symbol], usual: Symbol) -> Symbol:
+    if not condition.program.branches:
+        return where(condition, rare(), usual)
     branch = condition.program.add("if_any", TRUTH, [condition])
     return condition.program.add(
         "end_if", usual.kind, [branch, where(condition, rare(), usual), usual]

@@ -79,7 +79,8 @@ class _Field:
         if (channel, offset) not in self._shifted:
             values, axis = self._shift(channel, offset[:-1]), len(offset)
             if values.shape[axis] > 1 and (offset[-1] or values.shape[axis] != self.shape[axis]):
-                values = _Shift.apply(values, axis, offset[-1], self.shape[axis])
+                cells = torch.arange(self.shape[axis], device=values.device) + offset[-1]
+                values = values.index_select(axis, cells.clamp_(0, values.shape[axis] - 1))
             self._shifted[channel, offset] = values
         return self._shifted[channel, offset]
 
@@ -91,30 +92,6 @@ class _Field:
             fractions.append(value - node)
         assert isinstance(address, Tensor)
         return _Patch(self, address.expand(self.shape).reshape(len(self.values), -1), fractions)
-
-
-class _Shift(torch.autograd.Function):
-    """``values[clip(i + offset)]`` along an axis; its gradient is quicker than indexing's."""
-
-    @staticmethod
-    def forward(context: Any, values: Tensor, axis: int, offset: int, count: int) -> Tensor:
-        size = values.shape[axis]
-        before = min(max(-offset, 0), count)
-        after = min(max(offset + count - size, 0), count - before)
-        start, inside = min(max(offset, 0), size - 1), count - before - after
-        context.layout = values.shape, axis, before, start, inside, after
-        parts = [values.narrow(axis, 0, 1)] * before + [values.narrow(axis, start, inside)]
-        return torch.cat(parts + [values.narrow(axis, size - 1, 1)] * after, axis)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        shape, axis, before, start, inside, after = context.layout
-        result = gradient.new_zeros(shape)
-        result.narrow(axis, start, inside).copy_(gradient.narrow(axis, before, inside))
-        for edge, first, count in ((0, 0, before), (-1, before + inside, after)):
-            if count:
-                result.select(axis, edge).add_(gradient.narrow(axis, first, count).sum(axis))
-        return result, None, None, None
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from geonet.arrays.autograd import is_compiled
 from geonet.arrays.kinds import Array, to_host
-
-COMPILED_ON = ("cpu",)
-"""The kinds of device whose tensors are handed to the compiled loops."""
 
 
 def checked_tensor(values: Any, name: str) -> Tensor:
@@ -60,7 +58,7 @@ class Tensors:
             x.clone() if wanted and getattr(x, "requires_grad", False) else None for x in arrays
         ]
         where = tensors[0].device if device is None else checked_device(device)
-        return cls(where, home, tuple(links), where.type in COMPILED_ON)
+        return cls(where, home, tuple(links), is_compiled(where))
 
     @property
     def differentiable(self) -> bool:

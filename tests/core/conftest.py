@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import torch
 
 
 @dataclass(frozen=True)
@@ -62,4 +63,12 @@ def entropic_only(monkeypatch):
 @pytest.fixture
 def on_tensors(monkeypatch):
     """Send tensors on the CPU down the path that they take on a GPU."""
-    monkeypatch.setattr("geonet.interface.tensors.COMPILED_ON", ())
+    monkeypatch.setattr("geonet.arrays.autograd.COMPILED_ON", ())
+
+
+@pytest.fixture(params=["arrays", "compiled tensors", "tensors"])
+def kind(request):
+    """Return what turns a NumPy array into the input of each way to run a formula."""
+    if request.param == "tensors":
+        request.getfixturevalue("on_tensors")
+    return np.asarray if request.param == "arrays" else torch.tensor

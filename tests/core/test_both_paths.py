@@ -1,5 +1,7 @@
 """One formula runs compiled for NumPy's arrays, and as it stands on tensors. The two must agree."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,9 @@ from geonet.arrays import formulas
 from geonet.arrays.banded import Banded, along_each
 from geonet.arrays.formulas import Sums
 from geonet.arrays.kernels import kernel
+from geonet.grid import Grid
+from geonet.networks import checkpoint
+from geonet.networks.catalogue import locate
 
 DEVICES = [
     "cpu",
@@ -91,7 +96,6 @@ def shifted(cell, values, numbers, offset):
     return [values(1, offset)], Sums([values(0) * numbers[1] + cell[-1]])
 
 
-@pytest.mark.parametrize("kind", [np.asarray, torch.tensor])
 @pytest.mark.parametrize("offset", [(-2, 1), (1, -1), (0, 0)])
 @pytest.mark.parametrize("shape", [(1, 1), (3, 17), (400, 50)])
 def test_a_kernel_reads_the_nearest_cell_and_shares_a_smaller_batch(shape, offset, kind):
@@ -112,7 +116,6 @@ def test_a_shifted_read_has_the_right_gradient(offset):
     )
 
 
-@pytest.mark.parametrize("kind", [np.asarray, torch.tensor])
 @pytest.mark.parametrize("shape", [(1, 1), (5, 37), (40, 3, 300), (700, 900)])
 def test_banded_matrices_multiply_as_dense_ones_do(shape, kind):
     rng = np.random.default_rng(0)
@@ -125,3 +128,22 @@ def test_banded_matrices_multiply_as_dense_ones_do(shape, kind):
         matrices.append(Banded.of(columns, weights, np.float64))
         expected = np.moveaxis(np.tensordot(dense, expected, (1, axis)), 0, axis)
     np.testing.assert_allclose(along_each(tuple(matrices), kind(values)), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(("ndim", "side"), [(1, 40), (1, 400), (2, 18), (3, 8)])
+def test_training_has_the_same_gradients_on_both_paths(gaussians, ndim, side, request):
+    model = checkpoint.load(locate(f"lagrangian-{ndim}d")).model
+    near, far = (end + 0.1 * end.mean() for end in gaussians(ndim).ends(side))
+    ends, grid = (
+        torch.tensor(np.array([[near, far], [far[::-1], near]])).float(),
+        Grid.unit(near.shape),
+    )
+
+    def gradient():
+        loss = model.losses(ends, grid, torch.Generator())["all_stages"]
+        return torch.cat([x.flatten() for x in torch.autograd.grad(loss, list(model.parameters()))])
+
+    model.config, model.stages = replace(model.config, stages=2), model.stages[:2]
+    compiled = gradient()
+    request.getfixturevalue("on_tensors")
+    assert (gradient() - compiled).norm() < 0.01 * compiled.norm()

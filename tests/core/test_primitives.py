@@ -15,10 +15,8 @@ from geonet.grids.reconstruction import resample
 from geonet.routes.midpoint.ends import Ends, densities_of
 
 SHAPES = [(7,), (401,), (5, 8), (400, 3), (130, 359), (4, 5, 6), (100, 3, 330)]
-kinds = pytest.mark.parametrize("kind", [np.asarray, torch.tensor], ids=["compiled", "tensors"])
 
 
-@kinds
 @pytest.mark.parametrize("shape", SHAPES)
 def test_poisson_solve_inverts_the_laplacian(shape, kind):
     grid = Grid(shape, (1.0, 0.7, 1.3)[: len(shape)])
@@ -29,7 +27,6 @@ def test_poisson_solve_inverts_the_laplacian(shape, kind):
     np.testing.assert_allclose(again, source, atol=5e-3)
 
 
-@kinds
 @pytest.mark.parametrize("shape", SHAPES)
 def test_unwarped_cells_hold_their_own_mass(shape, kind):
     grid, masses = Grid.unit(shape), np.random.default_rng(0).random((1, 2, *shape))
@@ -38,7 +35,6 @@ def test_unwarped_cells_hold_their_own_mass(shape, kind):
     np.testing.assert_allclose(pulled.masses, masses * grid.cells, atol=2e-4)
 
 
-@kinds
 @pytest.mark.parametrize("size", [2, 3, 5, 40, 200])
 def test_reconstruction_is_the_cubic_spline_through_the_running_sums(size, kind):
     masses = np.random.default_rng(0).uniform(1, 2, size)

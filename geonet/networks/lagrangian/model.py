@@ -20,9 +20,6 @@ from geonet.routes.midpoint.flow import MidpointFlow
 
 __all__ = ["LagrangianConfig", "LagrangianGeONet", "recipe"]
 
-SINGLE_PRECISION_SIDE = 128
-"""Second differences of a float32 potential err by about 1e-8 x (cells along the box)^2."""
-
 
 def _new_stage(width: int) -> nn.ParameterDict:
     """Return weights with which a stage is close to a damped classical step."""
@@ -62,8 +59,6 @@ class LagrangianGeONet(Operator):
         """
         given, side, terms = Ends(densities_of(ends)[0], grid), max(grid.lengths), []
         first = first_potential(given)
-        if side <= SINGLE_PRECISION_SIDE * min(grid.spacing):
-            first = first.float()
         for potential, pulled in self.network().unroll(given, first, given.pull_back(first)):
             if potential.requires_grad:
                 potential.register_hook(_limit_outliers)
