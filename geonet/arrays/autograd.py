@@ -77,3 +77,12 @@ class Filter(torch.autograd.Function):
         if context.needs_input_grad[3]:
             of_gains = torch.from_numpy((modes(values) * modes(found)).sum(0, keepdims=True))
         return None, None, torch.from_numpy(filtered(found, gains)), of_gains
+
+
+def transposed(
+    function: Callable[[Any], Any], values: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Return the gradient of the sum of ``weights * function(values)``."""
+    with torch.inference_mode(False), torch.enable_grad():
+        leaf = torch.tensor(values, device="cpu", requires_grad=True)
+        return torch.autograd.grad(function(leaf), leaf, torch.from_numpy(weights))[0].numpy()

@@ -3,13 +3,7 @@
 import numpy as np
 
 from geonet.arrays.compiling import compiled
-
-NEGLIGIBLE = 1e-7
-"""Cells that hold less than this share of the mean occupied cell's mass count as empty."""
-
-
-def occupancy(masses: np.ndarray) -> np.ndarray:
-    return masses > NEGLIGIBLE * masses.sum() / np.count_nonzero(masses)
+from geonet.grids.support import occupancy
 
 
 def c_transform(potential: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:

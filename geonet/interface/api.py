@@ -15,8 +15,7 @@ from geonet.interface.path import ConvergenceError, Geodesic
 from geonet.networks.catalogue import default_network, load_network
 from geonet.networks.lagrangian.network import LagrangianNetwork
 from geonet.routes.flow import Attempt
-from geonet.solve.choice import solve
-from geonet.solve.tolerances import midpoint_limits
+from geonet.solve.choice import predict, solve
 
 if TYPE_CHECKING:
     import torch
@@ -91,7 +90,7 @@ def _solve(
     if device is not None or not (type(arrays[0]) is type(arrays[1]) is np.ndarray):
         tensors = inputs.tensors_of(arrays, device)
     where = tensors.device if tensors else "cpu"
-    network = None if model is None else load_network(model, where)
+    network: Any = None if model is None else load_network(model, where)
     if not isinstance(network, LagrangianNetwork | None):
         if method == "auto":
             raise ValueError('Only a Lagrangian model can start "auto"; use method="operator".')
@@ -112,12 +111,10 @@ def _solve(
 
     def solve_chunk(first: int) -> list[Attempt]:
         chunk = masses[first : first + size]
-        if method != "operator":
-            found = solve(chunk, inner, tol, network and network.start)
-        elif isinstance(network, LagrangianNetwork):
-            found = network.predict(chunk, inner, midpoint_limits)
+        if method == "operator":
+            found = predict(chunk, inner, network)
         else:
-            found = [network.predict(chunk, inner)]
+            found = solve(chunk, inner, tol, network and network.start)
         return [replace(a, pairs=[first + k for k in a.pairs]) for a in found] if first else found
 
     chunks = each(solve_chunk, range(0, len(masses), size), masses)

@@ -19,6 +19,8 @@ ROUND_OFF = 16
 """Negative cells within this many roundings of the largest one are taken to be zero."""
 SAFE_TOTALS = (1e-100, 1e100)
 """Masses whose total lies outside this range are rescaled and added up again."""
+MOST_ASPECT = 1000
+"""The largest ratio between two sides of a cell."""
 CHANNELS = (3, 4)
 """The lengths of a colour axis."""
 COORDINATES, LEAST_POINTS = (2, 3), 16
@@ -83,6 +85,12 @@ def grid_of(source: Array, target: Array, spacing: Any, batched: bool) -> Grid:
         )
     if len(widths) < len(shape):
         _refuse_other_data(shape)
+    moving = [h for h, n in zip(widths, shape, strict=False) if n > 1]
+    if moving and max(moving) > MOST_ASPECT * min(moving):
+        raise ValueError(
+            f"spacing is {spacing!r}, so a cell is over {MOST_ASPECT} times as long as it is wide, "
+            "which cannot be solved accurately. Check that all axes are in one unit."
+        )
     require_solve_memory(len(source) if batched else 1, shape)
     return Grid(shape, widths * (len(shape) // len(widths)))
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from geonet.grid import Grid
-from geonet.routes.flow import Attempt, Flow
+from geonet.routes.flow import Flow
 
 
 @contextmanager
@@ -34,10 +34,9 @@ class Operator(nn.Module, ABC):
         """Return the predicted geodesics."""
 
     @plain_precision()
-    def predict(self, masses: Tensor, grid: Grid) -> Attempt:
-        """Return `flow` as an unchecked answer."""
-        pairs = list(range(len(masses)))
-        return Attempt(self.flow(masses, grid), pairs, "operator", [0] * len(pairs))
+    def plain_flow(self, ends: Tensor, grid: Grid) -> Flow:
+        """Return `flow`, whatever autocast the caller has set."""
+        return self.flow(ends, grid)
 
     @abstractmethod
     def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:

@@ -7,6 +7,7 @@ from geonet.arrays.kinds import Array, to_host
 from geonet.grids.coupling import couple, sweep
 from geonet.grids.points import Mover
 from geonet.grids.reconstruction import resample
+from geonet.grids.support import supports
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 
 PIECES = 2**13
@@ -16,23 +17,16 @@ CELLS_AT_ONCE = 2**16
 
 
 class QuantileFlow:
-    """One pair, ``(1, 2, cells)``, in cells of the given ``width``.
+    """One pair, ``(1, 2, cells)``, in cells ``width`` wide, whose L1 distance is ``difference``."""
 
-    Each end is reconstructed between its outermost masses, so that its shape is the same beside a
-    wall as beside empty cells.
-    """
-
-    def __init__(self, masses: Array, width: float) -> None:
+    def __init__(self, masses: Array, width: float, difference: float) -> None:
         self.masses, self.width, self.cells = to_host(masses), width, masses.shape[2]
         cuts = min(MOST_PIECES_PER_CELL, max(1, PIECES // self.cells))
-        lines, firsts = [], []
-        for line in self.masses[0]:
-            first, last = (0, len(line) - 1) if line[0] and line[-1] else line.nonzero()[0][[0, -1]]
-            lines.append(resample(line[first : last + 1], (int(last + 1 - first) * cuts,)))
-            firsts.append(float(first))
+        ends = supports(self.masses[0], difference)
+        lines = [resample(end.masses, (len(end.masses) * cuts,)) for end in ends]
         self.corners = np.empty((3, len(lines[0]) + len(lines[1])))
         couple(*lines, self.corners)
-        self.mean_square = _to_cells(self.corners, cuts, *firsts)
+        self.mean_square = _to_cells(self.corners, cuts, *ends[0].origin, *ends[1].origin)
 
     def frames(self, times: Times, shape: Shape) -> Array:
         def draw(inner: Times) -> np.ndarray:
@@ -75,7 +69,7 @@ class QuantileFlow:
 
 
 @compiled
-def _to_cells(corners: np.ndarray, cuts: int, source_first: float, target_first: float) -> float:
+def _to_cells(corners: np.ndarray, cuts: int, source_first: int, target_first: int) -> float:
     """Turn positions in pieces into positions on the whole line; return the mean squared shift."""
     levels, starts, shifts, total = corners[0], corners[1], corners[2], 0.0
     for k in range(len(levels)):

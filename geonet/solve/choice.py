@@ -1,20 +1,23 @@
-"""The way to a checked answer: the quickest route first, and a surer one for what fails."""
+"""The way to a checked answer: the quickest route that can work, and a surer one if it fails."""
 
-from dataclasses import replace
-from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from geonet.arrays.formulas import Field, Sums, Vector
 from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array, to_host
 from geonet.grid import Grid
+from geonet.networks.lagrangian.network import LagrangianNetwork
 from geonet.routes.flow import Attempt
 from geonet.routes.midpoint import route as midpoint
-from geonet.routes.midpoint.ends import densities_of
-from geonet.routes.midpoint.flow import MidpointFlow
+from geonet.routes.midpoint.problem import Problem, cropped_problems
 from geonet.routes.quantile import QuantileFlow
 from geonet.routes.still import StillFlow
 from geonet.solve import tolerances
-from geonet.solve.tolerances import midpoint_limits
+from geonet.solve.audit import Audited
+from geonet.solve.retries import after_midpoint, by_plan
+
+if TYPE_CHECKING:
+    from geonet.networks.operator import Operator
 
 
 def solve(
@@ -25,14 +28,19 @@ def solve(
     ``start`` is a network's, if one is to be used. An attempt has failed only if every route did.
     """
     sums = _difference((len(masses), grid.cells), masses.reshape(len(masses), 2, -1))
-    differences = to_host(sums)[:, 0].tolist()
+    differences, attempts = to_host(sums)[:, 0].tolist(), []
     moving = [k for k, difference in enumerate(differences) if difference > tolerances.EQUAL]
-    if len(moving) == len(masses):
-        return _solve_unequal(masses, grid, tol, start)
-    equal = [k for k in range(len(masses)) if k not in moving]
-    attempts = _solve_unequal(masses[moving], grid, tol, start) if moving else []
-    attempts = [replace(each, pairs=[moving[k] for k in each.pairs]) for each in attempts]
-    return [*attempts, Attempt(StillFlow(masses[equal]), equal, "still", [0] * len(equal))]
+    if len(moving) < len(masses):
+        equal = [k for k in range(len(masses)) if k not in moving]
+        attempts.append(Attempt(StillFlow(masses[equal]), equal, "still", [0] * len(equal)))
+    if len(grid.shape) == 1:
+        for k in moving:
+            flow = QuantileFlow(masses[k : k + 1], grid.spacing[0], differences[k])
+            attempts.append(Attempt(flow, [k], "quantile", [0]))
+    elif moving:
+        for problem in cropped_problems(masses if not attempts else masses[moving], grid, moving):
+            attempts += _solve_problem(problem, tol, start)
+    return attempts
 
 
 @kernel
@@ -40,43 +48,33 @@ def _difference(cell: Vector, masses: Field) -> Sums:
     return Sums([abs(masses(1) - masses(0))])
 
 
-def _solve_unequal(
-    masses: Array, grid: Grid, tol: float | None, start: midpoint.Start | None
+def _solve_problem(
+    problem: Problem, tol: float | None, start: midpoint.Start | None
 ) -> list[Attempt]:
-    if len(grid.shape) == 1:
-        flows = [QuantileFlow(masses[k : k + 1], grid.spacing[0]) for k in range(len(masses))]
-        return [Attempt(flow, [k], "quantile", [0]) for k, flow in enumerate(flows)]
-    standard = midpoint_limits if tol is None else partial(midpoint_limits, tol=tol)
-    attempts = midpoint.solve(masses, grid, standard, start)
-    return [_retry(attempt, grid, tol) if attempt.failed else attempt for attempt in attempts]
+    rough = [k for k, traits in enumerate(problem.traits) if tolerances.is_rough(traits)]
+    attempts = [by_plan(problem.of([k]), tol) for k in rough]
+    if len(rough) == len(problem.pairs):
+        return attempts
+    if rough:
+        problem = problem.of([k for k in range(len(problem.pairs)) if k not in rough])
+    limits = [tolerances.midpoint_limits(traits, tol) for traits in problem.traits]
+    for attempt in midpoint.solve(problem, limits, start):
+        if tol is None and not attempt.failed:
+            attempts.append(attempt)
+            continue
+        for single in midpoint.split(attempt):
+            own = problem.of([problem.pairs.index(single.pairs[0])])
+            attempts.append(after_midpoint(single, own, tol))
+    return attempts
 
 
-def _retry(attempt: Attempt, grid: Grid, tol: float | None) -> Attempt:
-    """Answer for one pair that failed a check of the midpoint route."""
-    flow = attempt.flow
-    assert isinstance(flow, MidpointFlow)
-    (traits,) = densities_of(flow.crop.cut(flow.masses))[1]
-    usual, limits = midpoint_limits(*traits), midpoint_limits(*traits, tol)
-    if attempt.diagnostics["misfit"][0] <= usual.misfit and flow.residual()[0] <= usual.gap:
-        attempt = midpoint.with_more_steps(attempt, limits, tolerances.RETRY_GOAL * limits.goal)
-        while tol is not None and attempt.failed:
-            gap, cells = attempt.flow.residual()[0], attempt.flow.crop.grid.cells * 2**grid.ndim
-            if (
-                cells > tolerances.MOST_REFINED_CELLS
-                or gap * cells > 100 * tol * tolerances.MOST_REFINED_CELLS
-            ):
-                break
-            finer = midpoint.on_finer_grid(attempt, limits)
-            if not finer.flow.residual()[0] < tolerances.REFINEMENT_GAIN * gap:
-                break
-            attempt = finer
-        if not attempt.failed:
-            return attempt
-
-    from geonet.routes.plan.flow import EntropicFlow
-
-    plan = EntropicFlow(flow.masses, grid, tol)
-    failed = None if plan.residual()[0] <= (tol or tolerances.PLAN_RESIDUAL) else "misfit"
-    if failed and attempt.flow.residual()[0] < plan.residual()[0]:
-        return attempt
-    return Attempt(plan, attempt.pairs, "entropic", [attempt.steps[0] + plan.steps], {}, failed)
+def predict(masses: Array, grid: Grid, network: "LagrangianNetwork | Operator") -> list[Attempt]:
+    """Return the geodesics of one pass of a network, unchecked."""
+    pairs = list(range(len(masses)))
+    if not isinstance(network, LagrangianNetwork):
+        flow: Any = Audited(network.plain_flow(masses, grid), masses, grid, solve)
+        return [Attempt(flow, pairs, "operator", [0] * len(pairs))]
+    return [
+        network.predict(problem, [tolerances.midpoint_limits(x).goal for x in problem.traits])
+        for problem in cropped_problems(masses, grid, pairs)
+    ]

@@ -1,64 +1,111 @@
 """When an answer is good enough. Every tolerance is named here; unless said, it is an L1 fraction.
 
-The grid's own error grows with the inputs' *roughness*, the L1 norm of their second differences, so
-the limits follow that. Nearly equal inputs also need a misfit that is small beside their
-*difference*, the L1 distance between them.
+The grid's own error grows with the inputs' roughness, so the limits follow that. Nearly equal
+inputs also need a misfit that is small beside their difference. See `Traits`.
 """
 
 from geonet.routes.midpoint.checks import Limits
+from geonet.routes.midpoint.ends import Traits
+from geonet.routes.midpoint.flow import ERROR_PER_GAP
 
 EQUAL = 1e-14
 """Inputs this close differ only by the rounding of their normalisation."""
 
-GOAL_PER_ROUGHNESS = 0.05
-"""At this misfit the grid, and no longer the solver, limits the accuracy."""
-MOST_GOAL = 0.015
-GOAL_PER_DIFFERENCE = 0.05
-"""The goal is at most this share of the difference."""
-ROUNDING_MISFIT = 1e-5
-"""Single precision allows no smaller goal."""
+# The choice of route
 
+ROUGH, EXPOSED, UNLIKE = 1.0, 0.33, 0.2
+"""A pair over this roughness, exposure and difference goes straight to the plan route."""
+
+# The midpoint route
+
+GOAL_PER_ROUGHNESS, LEAST_GOAL, MOST_GOAL = 0.05, 1e-5, 0.015
+"""Steps stop at the first times the roughness, held between the others. The grid's error remains."""
+GOAL_PER_DIFFERENCE = 0.05
+"""On either route the goal is at most this share of the difference."""
+ROUNDING_MISFIT = 1e-6
+"""Single precision allows no smaller goal."""
 SMOOTH_MISFIT, MISFIT_PER_ROUGHNESS, MOST_MISFIT = 0.002, 0.08, 0.04
 """Steps that stall may leave the first, plus the second times the roughness, up to the third."""
 MISFIT_PER_DIFFERENCE = 0.1
 """They may miss the goal by at most this share of the difference."""
 HOPELESS_MISFIT = 0.1
 """After this misfit on a coarse grid, finer grids are not tried."""
-
 SMOOTH_GAP, GAP_PER_ROUGHNESS, MOST_GAP = 0.02, 0.25, 0.15
-"""A frame's two versions may differ by the first, plus the second times the roughness, up to the third."""
-WIDE_GAP = 0.08
-"""An answer with a wider gap is also checked near both ends."""
-GAP_NEAR_ENDS = 0.25
-"""The widest gap that is accepted there."""
-
+"""The gap may be the first, plus the second times the roughness, up to the third."""
+WIDE_GAP, GAP_NEAR_ENDS = 0.08, 0.25
+"""An answer with a wider gap than the first is checked near both ends too, against the second."""
 DOUBT, DOUBT_PER_DISTANCE = 0.1, 0.01
 """How far the distance and the mean velocity may be out: so many cells, plus this share of W2."""
+MOST_DOUBT_PER_DISTANCE = 0.1
+"""A short distance may not be out by more than this share of itself."""
 RETRY_GOAL = 0.2
 """A pair that only just fails goes on to this share of its goal."""
 
-GOAL_PER_TOL = 0.7
-"""The misfit makes up part of the residual, so the goal stays below a caller's ``tol``."""
-LOOSEST_GOAL_PER_DIFFERENCE, LOOSEST_GAP = 0.02, 0.05
-"""As far as a large ``tol`` loosens the default limits."""
-MOST_REFINED_CELLS = 2**20
-"""A ``tol`` that the input's grid cannot meet is tried on finer grids, up to this size."""
+# The plan route
+
+PLAN_GOAL = 0.02
+"""The plan's misfit. A smaller one makes the frames no better."""
+PLAN_POINTS, PLAN_POINTS_FOR_HALVES = 2000, 2**15
+"""An input's cells are halved while it has at most the second many sub-cells, and then cut further
+while it has at most the first."""
+SMOOTH_PLAN_ERROR, PLAN_ERROR_PER_ROUGHNESS = 0.012, 0.04
+"""For a pair that is not rough, cells are cut until the residual is the first, plus the second
+times the roughness."""
+PLAN_GROWTH, MOST_DEFAULT_POINTS = 4, 2**16
+"""Each further plan has so many times the sub-cells, up to this count unless a ``tol`` needs more."""
+
+# A caller's ``tol``
+
+GOAL_PER_TOL = 1.0
+"""On either route, the goal for the misfit that leaves room within a ``tol``."""
+LOOSEST_GOAL, LOOSEST_GOAL_PER_DIFFERENCE = 0.1, 0.15
+"""As far as a large ``tol`` loosens the goal."""
+WHOLE_CELL_ERROR_PER_ROUGHNESS = 0.1
+"""About what a plan errs by if no cell is cut. It falls with the sub-cells' width."""
+MOST_REFINED_CELLS, MOST_POINTS = 2**20, 2**18
+"""A ``tol`` is pursued on finer grids and with more sub-cells, up to these sizes."""
 REFINEMENT_GAIN = 0.8
-"""A finer grid is kept if it narrows the gap to this share."""
+"""A finer solve is kept if it cuts the residual to this share."""
+LEAST_PLAN_ERROR = 0.005
+"""No plan is tried for a pair whose residual is under this already."""
 
-PLAN_RESIDUAL = 0.01
-"""The largest residual to accept from the plan route by default."""
+
+def is_rough(traits: Traits) -> bool:
+    return traits.roughness > ROUGH and traits.exposure > EXPOSED and traits.difference > UNLIKE
 
 
-def midpoint_limits(roughness: float, difference: float, tol: float | None = None) -> Limits:
-    goal = min(GOAL_PER_ROUGHNESS * roughness, MOST_GOAL)
-    goal = max(min(goal, GOAL_PER_DIFFERENCE * difference), ROUNDING_MISFIT)
-    misfit = min(SMOOTH_MISFIT + MISFIT_PER_ROUGHNESS * roughness, MOST_MISFIT)
-    misfit = min(misfit, goal + MISFIT_PER_DIFFERENCE * difference)
-    gap = min(SMOOTH_GAP + GAP_PER_ROUGHNESS * roughness, MOST_GAP)
+def _goal(usual: float, difference: float, tol: float | None) -> float:
+    goal = min(usual, GOAL_PER_DIFFERENCE * difference)
     if tol is not None:
-        goal = min(GOAL_PER_TOL * tol, max(goal, LOOSEST_GOAL_PER_DIFFERENCE * difference))
-        misfit, gap = max(misfit, goal), min(tol, max(gap, LOOSEST_GAP))
+        loosest = max(goal, min(LOOSEST_GOAL, LOOSEST_GOAL_PER_DIFFERENCE * difference))
+        goal = min(GOAL_PER_TOL * tol, loosest)
+    return goal
+
+
+def midpoint_limits(traits: Traits, tol: float | None = None) -> Limits:
+    """Return what a potential must meet to be an answer at all; ``tol`` can only loosen that."""
+    roughness, difference, _ = traits
+    usual = min(max(GOAL_PER_ROUGHNESS * roughness, LEAST_GOAL), MOST_GOAL)
+    goal = max(_goal(usual, difference, tol), ROUNDING_MISFIT)
+    misfit = min(SMOOTH_MISFIT + MISFIT_PER_ROUGHNESS * roughness, MOST_MISFIT)
+    misfit = min(misfit, _goal(usual, difference, None) + MISFIT_PER_DIFFERENCE * difference)
+    gap = min(SMOOTH_GAP + GAP_PER_ROUGHNESS * roughness, MOST_GAP)
     return Limits(
-        goal, misfit, HOPELESS_MISFIT, gap, WIDE_GAP, GAP_NEAR_ENDS, DOUBT, DOUBT_PER_DISTANCE
+        goal=goal,
+        misfit=max(misfit, goal),
+        hopeless=HOPELESS_MISFIT,
+        gap=max(gap, min((tol or 0) / ERROR_PER_GAP, MOST_GAP)),
+        wide_gap=WIDE_GAP,
+        gap_near_ends=GAP_NEAR_ENDS,
+        doubt=DOUBT,
+        doubt_per_distance=DOUBT_PER_DISTANCE,
+        most_doubt_per_distance=MOST_DOUBT_PER_DISTANCE,
     )
+
+
+def plan_goal(difference: float, tol: float | None) -> float:
+    return max(_goal(PLAN_GOAL, difference, tol), ROUNDING_MISFIT)
+
+
+def smooth_plan_error(traits: Traits) -> float:
+    return SMOOTH_PLAN_ERROR + PLAN_ERROR_PER_ROUGHNESS * traits.roughness

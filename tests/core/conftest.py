@@ -56,8 +56,8 @@ def gaussians():
 
 @pytest.fixture
 def entropic_only(monkeypatch):
-    """Fail every check of the steps, so that the solver of last resort answers."""
-    monkeypatch.setattr("geonet.solve.tolerances.MOST_MISFIT", -1)
+    """Send every pair to the plan route."""
+    monkeypatch.setattr("geonet.solve.tolerances.is_rough", lambda traits: True)
 
 
 @pytest.fixture

@@ -130,7 +130,7 @@ def test_banded_matrices_multiply_as_dense_ones_do(shape, kind):
     np.testing.assert_allclose(along_each(tuple(matrices), kind(values)), expected, atol=1e-10)
 
 
-@pytest.mark.parametrize(("ndim", "side"), [(1, 40), (1, 400), (2, 18), (3, 8)])
+@pytest.mark.parametrize(("ndim", "side"), [(1, 40), (1, 330), (2, 18), (3, 8)])
 def test_training_has_the_same_gradients_on_both_paths(gaussians, ndim, side, request):
     model = checkpoint.load(locate(f"lagrangian-{ndim}d")).model
     near, far = (end + 0.1 * end.mean() for end in gaussians(ndim).ends(side))

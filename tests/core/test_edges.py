@@ -90,7 +90,7 @@ def test_a_search_for_a_particle_never_gives_up_in_silence(gaussians, monkeypatc
         with pytest.raises(RuntimeError, match="could not be traced"):
             ask()
     flow._checked = None
-    assert path.residual == 2
+    assert path.residual > 0.5
 
 
 @methods

@@ -112,7 +112,7 @@ def test_the_check_catches_a_folded_flow_that_fits_both_ends():
     potential = (-20 * np.tanh((columns - 31.5) / 0.5)).cumsum(1)[None, None]
     ends = Ends(densities_of(masses)[0], grid)
     flow = MidpointFlow(masses, Crop.of_whole(grid, 1), ends, potential)
-    assert flow.residual().item() > 0.5
+    assert flow.gap().item() > 0.5
 
 
 def test_an_impossible_tolerance_raises_with_the_best_result(gaussians):

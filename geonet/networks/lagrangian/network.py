@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from geonet.arrays.kinds import Array, as_double, as_single, zeros
-from geonet.grid import Grid
 from geonet.grids.levels import coarsened, prolong
 from geonet.networks.lagrangian.stages import Memory, Stage, weight_shapes
 from geonet.routes.flow import Attempt
 from geonet.routes.midpoint.ends import Ends, PullBack
 from geonet.routes.midpoint.flow import MidpointFlow
-from geonet.routes.midpoint.route import Standard, cropped_problems
+from geonet.routes.midpoint.problem import Problem
 from geonet.routes.midpoint.start import marginal_potential
 from geonet.routes.midpoint.steps import Best, Progress
 
@@ -70,17 +69,13 @@ class LagrangianNetwork:
                 break
         return best.progress(first.steps)
 
-    def predict(self, masses: Array, grid: Grid, standard: Standard) -> list[Attempt]:
-        """Return the unchecked geodesics of ``masses``, ``(batch, 2, *shape)`` in float64."""
-        attempts = []
-        for pairs, own, crop, ends, limits in cropped_problems(masses, grid, standard):
-            seen = ends.on(coarsened(ends.grid, LARGEST_GRID))
-            found = self.start(
-                seen, unsolved(first_potential(seen)), [limit.goal for limit in limits]
-            )
-            flow = MidpointFlow(own, crop, ends, prolong(found.potential, crop.shape))
-            attempts.append(Attempt(flow, pairs, "operator", found.steps))
-        return attempts
+    def predict(self, problem: Problem, goals: list[float]) -> Attempt:
+        """Return the unchecked geodesics."""
+        seen = problem.ends.on(coarsened(problem.ends.grid, LARGEST_GRID))
+        found = self.start(seen, unsolved(first_potential(seen)), goals)
+        potential = prolong(found.potential, problem.crop.shape)
+        flow = MidpointFlow(problem.masses, problem.crop, problem.ends, potential)
+        return Attempt(flow, problem.pairs, "operator", found.steps)
 
 
 def unsolved(potential: Array) -> Progress:

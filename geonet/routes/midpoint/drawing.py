@@ -98,9 +98,12 @@ def _versions(cell: Vector, corners: Field, table: Field, lattice: Numbers) -> t
         rises.append([])
         for k in axes:
             below, above = (
-                [v for v, at in zip(values, offsets) if at[k] == side] for side in (0, 1)
+                [v for v, at in zip(values, offsets, strict=True) if at[k] == side]
+                for side in (0, 1)
             )
-            rises[j].append(total(b - a for a, b in zip(below, above)) * 0.5 ** (ndim - 1))
+            rises[j].append(
+                total(b - a for a, b in zip(below, above, strict=True)) * 0.5 ** (ndim - 1)
+            )
     signed, steps = [], windows.nodes_per_cell(table, lattice[2] + 0.5)
     for end in (0, 1):
         lead = end - lattice[0]
@@ -110,7 +113,7 @@ def _versions(cell: Vector, corners: Field, table: Field, lattice: Numbers) -> t
             edges[k][k] = edges[k][k] + (high[k] - low[k])
         density = windows.read_stretched(table, end, centre, steps, edges, lattice[1])
         signed.append(density * determinant(edges))
-    inside = single(total(single(b <= a) for a, b in zip(low, high)) < 1)
+    inside = single(total(single(b <= a) for a, b in zip(low, high, strict=True)) < 1)
     masses = [maximum(mass, LEAST_MASS) * inside for mass in signed]
     return masses, Sums([*masses, *(maximum(-mass, 0.0) for mass in signed)])
 

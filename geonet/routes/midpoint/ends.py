@@ -5,8 +5,21 @@ determinant of the map.
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
-from geonet.arrays.formulas import Field, Numbers, Sums, Value, Vector, either, maximum, single
+from geonet.arrays.formulas import (
+    Field,
+    Numbers,
+    Sums,
+    Value,
+    Vector,
+    either,
+    maximum,
+    minimum,
+    single,
+    where,
+)
 from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array, to_host
 from geonet.grid import Grid
@@ -21,6 +34,8 @@ DEEPEST_FOLD, LEAST_TOTAL = 4.0, 0.05
 """Bounds that keep the residual of a hopeless potential, and so the next step, finite."""
 LEAST_COFACTOR = 0.3
 """A squeezed cell is taken to pass at least this share of its density's flux."""
+CLIFF = 0.05
+"""A cell with less than this share of its neighbour's mass is nearly empty."""
 LEAST_DENSITY = 1e-9
 """Added everywhere. It keeps later products clear of subnormal numbers, which are slow."""
 
@@ -71,14 +86,21 @@ class Ends:
         return PullBack(masses, totals, mobility, *_residual(self.shape, masses, totals))
 
 
-def densities_of(masses: Array) -> tuple[Array, list[list[float]]]:
-    """Return the densities of ``(batch, 2, *shape)``, and each pair's roughness and difference.
+class Traits(NamedTuple):
+    """What a pair's inputs are like, as fractions of the mass."""
 
-    Roughness is the L1 norm of an input's second differences, as a mean over the inputs. The
-    difference is the L1 distance between them.
-    """
+    roughness: float
+    """The L1 norm of an input's second differences, as a mean over the inputs."""
+    difference: float
+    """The L1 distance between the inputs."""
+    exposure: float
+    """The mass in cells beside a nearly empty one, in the input that has more of it."""
+
+
+def densities_of(masses: Array) -> tuple[Array, list[Traits]]:
+    """Return the densities of ``(batch, 2, *shape)``, and each pair's traits."""
     densities, sums = _densities((len(masses), *masses.shape[2:]), masses)
-    return densities, to_host(sums).tolist()
+    return densities, [Traits(a, b, max(rest)) for a, b, *rest in to_host(sums).tolist()]
 
 
 def cell_count(field: Field) -> Value:
@@ -96,13 +118,16 @@ def normalised(masses: Field, totals: Numbers) -> Vector:
 
 @kernel
 def _densities(cell: Vector, masses: Field) -> tuple[Vector, Sums]:
-    ndim, roughness = len(cell), 0.0
+    ndim, roughness, exposed = len(cell), 0.0, []
+    for end in (0, 1):
+        near = [masses(end, along(ndim, k, side)) for k in range(ndim) for side in (-1, 1)]
+        exposed.append(where(reduce(minimum, near) < CLIFF * masses(end), masses(end), 0.0))
     for k, size in enumerate(masses.sizes):
         up, down = along(ndim, k), along(ndim, k, -1)
         bends = [abs(masses(end, up) + masses(end, down) - 2 * masses(end)) for end in (0, 1)]
         roughness += (bends[0] + bends[1]) * 0.5 * single((cell[k] > 0) & (cell[k] < size - 1))
     densities = [single(masses(end) * cell_count(masses)) + LEAST_DENSITY for end in (0, 1)]
-    return densities, Sums([roughness, abs(masses(1) - masses(0))])
+    return densities, Sums([roughness, abs(masses(1) - masses(0)), *exposed])
 
 
 def carried(density: Value, jacobian: Matrix) -> Value:

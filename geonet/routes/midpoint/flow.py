@@ -7,6 +7,7 @@ import numpy as np
 from geonet.arrays.kinds import Array, beside, joined, to_host
 from geonet.grids import windows
 from geonet.grids.points import Mover, straight_mover
+from geonet.grids.support import least_square_distance
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 from geonet.routes.midpoint.centres import end_potential, velocity_at
 from geonet.routes.midpoint.cropping import Crop, pasted
@@ -18,8 +19,11 @@ from geonet.routes.midpoint.tracing import velocity_tables
 CHECK_TIMES = (0.25, 0.5, 0.75)
 NEAR_ENDS = (0.05, 0.95)
 CELLS_AT_ONCE = 2**16
+ERROR_PER_GAP = 1 / 3
+"""Most of the gap cancels in a frame. What is left is about a tenth on smooth input, and a half on
+sharp."""
 WRONG_GAP = 0.15
-"""A residual from which a caller knows not to trust the flow."""
+"""From this gap on, the residual tells a caller not to trust the flow."""
 
 
 class MidpointFlow:
@@ -55,7 +59,7 @@ class MidpointFlow:
 
     def _unless_lost(self, result: Array, lost: Array) -> Array:
         """Return ``result``, but never one with ``lost`` particles behind a good residual."""
-        if lost.any() and (to_host(lost).any(1) & (self.residual() < WRONG_GAP)).any():
+        if lost.any() and (to_host(lost).any(1) & (self.gap() < WRONG_GAP)).any():
             raise RuntimeError(
                 f"{int(lost.sum())} particles could not be traced along this flow. Solve again "
                 "with a smaller tol."
@@ -76,9 +80,12 @@ class MidpointFlow:
             at_once = len(CHECK_TIMES)
         return with_exact_ends(self.masses, times, shape, inner_frames, at_once)
 
-    def residual(self) -> np.ndarray:
+    def gap(self) -> np.ndarray:
         """Return the widest gap between the two versions of a frame, at `CHECK_TIMES`."""
         return self._check().widest_gaps()
+
+    def residual(self) -> np.ndarray:
+        return ERROR_PER_GAP * self.gap()
 
     def gap_near_ends(self) -> np.ndarray:
         """Return the gap where thin features are hardest to draw."""
@@ -93,7 +100,13 @@ class MidpointFlow:
     def distance(self) -> np.ndarray:
         if self._distances is None:
             self.doubt()
-        return np.array(self._distances)
+        distances = np.array(self._distances)
+        for k in [k for k, distance in enumerate(self._distances or ()) if distance == 0]:
+            # Single precision has lost the difference.
+            distances[k] = math.sqrt(
+                least_square_distance(to_host(self.masses[k]), self.crop.whole)
+            )
+        return distances
 
     def _crop_velocity(self, t: float) -> tuple[Array, np.ndarray]:
         """Return the velocity at the input's cells that the crop reaches, and their first index."""

@@ -1,17 +1,17 @@
 """From the inputs to a checked midpoint potential, from coarse grids to fine ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from operator import call
 
 from geonet.arrays.kinds import Array, joined
 from geonet.arrays.threads import each
-from geonet.grid import Grid
 from geonet.grids.levels import halved, prolong
 from geonet.routes.flow import Attempt
-from geonet.routes.midpoint.checks import Limits, judge
-from geonet.routes.midpoint.cropping import Crop, find_crops
-from geonet.routes.midpoint.ends import Ends, densities_of
+from geonet.routes.midpoint.checks import Limits, judge, part
+from geonet.routes.midpoint.cropping import Crop
+from geonet.routes.midpoint.ends import Ends
 from geonet.routes.midpoint.flow import MidpointFlow
+from geonet.routes.midpoint.problem import Problem
 from geonet.routes.midpoint.start import marginal_potential
 from geonet.routes.midpoint.steps import Progress, correct
 
@@ -23,8 +23,6 @@ SEPARABLE = 4
 
 Start = Callable[[Ends, Progress, list[float]], Progress]
 """A network: from the ends, a first potential and the goals for the misfits to a better one."""
-Standard = Callable[[float, float], Limits]
-"""From a pair's roughness and difference to its limits."""
 
 
 def measured(ends: Ends, potential: Array, steps: list[int]) -> Progress:
@@ -32,25 +30,16 @@ def measured(ends: Ends, potential: Array, steps: list[int]) -> Progress:
     return Progress(potential, pulled.misfits(), steps, pulled)
 
 
-def cropped_problems(
-    masses: Array, grid: Grid, standard: Standard
-) -> Iterator[tuple[list[int], Array, Crop, Ends, list[Limits]]]:
-    """Yield groups of pairs with crops of one shape: their places, masses, crop, ends and limits."""
-    for pairs, crop in find_crops(masses, grid):
-        own = masses if len(pairs) == len(masses) else masses[pairs]
-        densities, traits = densities_of(crop.cut(own))
-        yield pairs, own, crop, Ends(densities, crop.grid), [standard(*row) for row in traits]
+def solve(problem: Problem, limits: list[Limits], start: Start | None) -> list[Attempt]:
+    """Return one attempt for all the pairs that pass their checks, and one for each that fails."""
+    found, _ = _solve_coarse_to_fine(problem.ends, limits, start)
+    flow = MidpointFlow(problem.masses, problem.crop, problem.ends, found.potential)
+    return judge(flow, found, limits, problem.pairs, "network" if start else "steps")
 
 
-def solve(masses: Array, grid: Grid, standard: Standard, start: Start | None) -> list[Attempt]:
-    """Return attempts for ``masses``, ``(batch, 2, *shape)`` in float64."""
-    attempts, route = [], "network" if start else "steps"
-    for pairs, own, crop, ends, limits in cropped_problems(masses, grid, standard):
-        found, _ = _solve_coarse_to_fine(ends, limits, start)
-        attempts += judge(
-            MidpointFlow(own, crop, ends, found.potential), found, limits, pairs, route
-        )
-    return attempts
+def split(attempt: Attempt) -> list[Attempt]:
+    """Return an attempt for each pair."""
+    return [part(attempt, [k], attempt.failed) for k in range(len(attempt.pairs))]
 
 
 def _solve_coarse_to_fine(

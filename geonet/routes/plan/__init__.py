@@ -1,4 +1,5 @@
-"""The solver of last resort: Newton's method on the entropic dual, at a sub-cell blur.
+"""The route for rough inputs: an entropic plan between their sub-cells, from coarse to fine.
 
-Its objective is concave, so it converges on any input. It runs on the CPU.
+Its dual is concave, so it converges on any input. Time and memory are linear in the occupied
+sub-cells. It runs on the CPU.
 """

@@ -1,148 +1,103 @@
-"""The geodesic of an entropic plan: each entry carries a sub-cell along a straight line."""
+"""The geodesic of an entropic plan between two inputs' sub-cells."""
 
-import math
-from collections.abc import Iterator
-from functools import cached_property, reduce
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from geonet.arrays.kinds import to_host
+from geonet.arrays.kinds import Array, to_host
 from geonet.grid import Grid
-from geonet.grids.conjugate import occupancy
-from geonet.grids.deposit import deposit
 from geonet.grids.points import Mover, straight_mover
 from geonet.grids.reconstruction import resample
-from geonet.memory import require_memory
-from geonet.routes.flow import with_exact_ends
-from geonet.routes.plan.cloud import Cloud, centres, transform
-from geonet.routes.plan.newton import self_potential, solve_plan
+from geonet.grids.support import least_square_distance
+from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
+from geonet.routes.plan.cutting import SubCells
+from geonet.routes.plan.divergence import Divergence
+from geonet.routes.plan.drawing import laid_down
 
-POINTS_FOR_HALVES, POINTS, CELLS, MOST_CUTS = 2**16, 6000, 2**19, 6
-"""Cells are halved, then cut further, while the occupied and all sub-cells stay this few."""
-BLUR_IN_SUB_CELLS, BLUR_IN_CELLS = 0.7, 0.6
-"""The root of epsilon. More blurs edges; less lets the lattice show in smooth regions."""
-BYTES_PER_POINT_AND_AXIS = 400
-ROWS_AT_ONCE = 2**14
-
-
-def _sub_cells(masses: np.ndarray, grid: Grid) -> Grid:
-    """Return a finer grid within the budgets, cutting the widest cells first."""
-    occupied, cuts = max(np.count_nonzero(occupancy(side)) for side in masses), [1] * grid.ndim
-    while True:
-        widths = [h / cut for h, cut in zip(grid.spacing, cuts, strict=True)]
-        more = [cut + (w > 0.99 * max(widths)) for cut, w in zip(cuts, widths, strict=True)]
-        growth = math.prod(more)
-        points = POINTS_FOR_HALVES if max(more) <= 2 else POINTS
-        if min(more) > MOST_CUTS or occupied * growth > points or grid.cells * growth > CELLS:
-            return grid.with_shape(tuple(n * cut for n, cut in zip(grid.shape, cuts, strict=True)))
-        cuts = more
+POINTS_AT_ONCE = 2**14
+FINEST = 2
+"""A frame is laid on cells at least this many sub-cells wide."""
+ERROR_PER_CHANGE = 0.4
+"""Halving the sub-cells cuts the error about threefold, so this share of the change is left."""
+ERROR_PER_MISFIT = 0.25
+"""Both ends have exactly their masses, so only this share of the misfit shows in a frame."""
 
 
-class EntropicFlow:
-    """One pair, ``masses`` of shape ``(1, 2, *grid.shape)``."""
+class PlanFlow:
+    """One pair, ``(1, 2, *grid.shape)``. ``order`` is -1 if ``cells`` has the target first.
 
-    def __init__(self, masses: np.ndarray, grid: Grid, tol: float | None) -> None:
-        self.masses, self.grid = (masses := to_host(masses)), grid
-        self.fine = _sub_cells(masses[0], grid)
-        sides = resample(masses[0], self.fine.shape)
-        source, target = (Cloud.occupied(side, centres(self.fine)) for side in sides)
-        points = max(source.masses.size, target.masses.size)
-        require_memory(
-            f"A rough pair of shape {grid.shape}", BYTES_PER_POINT_AND_AXIS * grid.ndim * points
+    The plan's misfit meets ``goal`` if it can.
+    """
+
+    def __init__(
+        self, masses: np.ndarray, grid: Grid, cells: SubCells, order: int, goal: float
+    ) -> None:
+        self.masses, self.grid, self._cells, self._order, self._goal = (
+            masses,
+            grid,
+            cells,
+            order,
+            goal,
         )
-        width = min(max(self.fine.spacing), 1.5 * min(self.fine.spacing))
-        blur = width * (BLUR_IN_CELLS if self.fine == grid else BLUR_IN_SUB_CELLS)
-        self.plan, self.steps = solve_plan(source, target, blur, tol)
+        self.plan, self._parent = cells.solve(goal)
+        self._residual: float | None = None
+        self._divergence: Divergence | None = None
 
-    def _entries(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield starts and ends in sub-cells, with masses that fit the source and the target."""
-        plan = self.plan
-        nodes, sent = plan.sent.nodes, plan.rows.masses.ravel()
-        heads, tails, shares = plan.sent.links
-        used = shares > 1e-5
-        links = csr_array((shares[used], (heads[used], tails[used])), (nodes, nodes))
-        shortfall = plan.columns.masses.ravel() / np.maximum(plan.received, 1e-300)
-        occupied = np.flatnonzero(sent)
-        for rows in np.split(occupied, range(ROWS_AT_ONCE, len(occupied), ROWS_AT_ONCE)):
-            first = links[rows + (nodes - len(sent))]
-            part = reduce(lambda chain, _: chain @ links, range(1, self.grid.ndim), first).tocoo()
-            large = part.data > 1e-6
-            row, column = rows[part.row[large]], part.col[large]
-            mass = part.data[large] * sent[row]
-            here, there = self._places(plan.rows, row), self._places(plan.columns, column)
-            masses = np.stack([mass, mass * shortfall[column]])
-            yield (here, there, masses) if plan.rows_are_source else (there, here, masses[::-1])
-
-    def _places(self, cloud: Cloud, points: np.ndarray) -> np.ndarray:
-        cells = np.unravel_index(points, cloud.masses.shape)
-        axes = zip(cloud.lines, self.fine.spacing, cells, strict=True)
-        return np.stack([np.floor(line / h)[cell] for line, h, cell in axes], 1)
-
-    def _deposit(self, times: tuple[float, ...], moving: bool) -> np.ndarray:
-        """Return the mass and, if ``moving``, the momentum: ``(times, channels, *fine.shape)``."""
-        fields = np.zeros((len(times), 1 + moving * self.grid.ndim, self.fine.cells))
-        for start, end, masses in self._entries():
-            shift = end - start
-            for field, t in zip(fields, times, strict=True):
-                loads = ((1 - t) * masses[0] + t * masses[1])[:, None]
-                if moving:
-                    loads = np.hstack([loads, loads * shift])
-                deposit(field, np.array(self.fine.shape), (start + t * shift).T, loads.T)
-        return fields.reshape(*fields.shape[:2], *self.fine.shape)
-
-    def frames(self, times: tuple[float, ...], shape: tuple[int, ...]) -> np.ndarray:
-        def draw(inner: tuple[float, ...]) -> np.ndarray:
-            frames = resample(self._deposit(inner, False), shape)
-            return (frames / frames.sum(tuple(range(1, frames.ndim)), keepdims=True)).swapaxes(0, 1)
-
-        return with_exact_ends(
-            self.masses, times, shape, draw, max(1, 16 * CELLS // self.fine.cells)
+    def _frame(self, t: float, shape: Shape) -> np.ndarray:
+        t = t if self._order > 0 else 1 - t
+        # In cells of less than two sub-cells the plan's lattice would show, so the spline fills in.
+        widths = ((1 - t) * self.plan.rows.widths + t * self.plan.columns.widths).tolist()
+        sizes = zip(self.grid.shape, self.grid.spacing, widths, shape, strict=False)
+        drawn = tuple(
+            n * max(1, min(int(h / w / FINEST + 0.01), -(-m // n))) for n, h, w, m in sizes
         )
+        frame = resample(laid_down(self.plan, t, self.grid, drawn, False)[0], shape)
+        return frame / frame.sum()
 
-    def residual(self) -> np.ndarray:
-        """Return the misfit of the plan's marginals, which bounds the gap at every time."""
-        return np.array([self.plan.misfit])
+    def frames(self, times: Times, shape: Shape) -> Array:
+        def draw(inner: Times) -> np.ndarray:
+            return np.array([[self._frame(t, shape) for t in inner]])
 
-    @cached_property
-    def _self_potentials(self) -> tuple[np.ndarray, np.ndarray]:
-        plan = self.plan
-        return self_potential(plan.rows, plan.epsilon), self_potential(plan.columns, plan.epsilon)
+        at_once = frames_at_once(POINTS_AT_ONCE, len(self.plan.rows.masses))
+        return with_exact_ends(self.masses, times, shape, draw, at_once)
 
-    def distance(self) -> np.ndarray:
-        """Return the root of the Sinkhorn divergence, in which the blur cancels."""
-        of_rows, of_columns = self._self_potentials
-        bias = (of_rows * self.plan.rows.masses).sum() + (
-            of_columns * self.plan.columns.masses
-        ).sum()
-        return np.sqrt([max(self.plan.value - bias, 0)])
+    def residual(self) -> Array:
+        """Estimate the error from how much the frames changed in the last halving of sub-cells."""
+        if self._residual is None:
+            grid, changes = self.grid, []
+            for t in (0.25, 0.5, 0.75):
+                fine, coarse = (
+                    laid_down(x, t, grid, grid.shape, False) for x in (self.plan, self._parent)
+                )
+                changes.append(np.abs(fine - coarse).sum())
+            self._residual = ERROR_PER_CHANGE * max(changes) + ERROR_PER_MISFIT * self.plan.misfit
+        return np.array([self._residual])
 
-    def potentials(self) -> np.ndarray:
-        plan, everywhere = self.plan, Cloud(np.ones(self.grid.shape), centres(self.grid))
+    def _diverged(self) -> Divergence:
+        if self._divergence is None:
+            ends = self.masses[0, :: self._order]
+            self._divergence = Divergence.of(ends, self.grid, self._cells, self.plan, self._goal)
+        return self._divergence
 
-        def extend(cloud: Cloud, potential: np.ndarray) -> np.ndarray:
-            return transform(cloud, potential, everywhere, plan.epsilon).potential
+    def distance(self) -> Array:
+        floor = least_square_distance(self.masses[0], self.grid)
+        return np.sqrt([max(self._diverged().square_distance(), floor)])
 
-        of_rows, of_columns = self._self_potentials
-        sides = [
-            extend(plan.columns, plan.column_potential) - extend(plan.rows, of_rows),
-            extend(plan.rows, plan.sent.potential) - extend(plan.columns, of_columns),
-        ]
-        ordered = sides if plan.rows_are_source else sides[::-1]
-        return np.stack(ordered)[None] / 2
+    def potentials(self) -> Array:
+        return self._diverged().in_cells(self.grid)[None, :: self._order]
 
-    def _velocity(self, t: float) -> tuple[np.ndarray, np.ndarray]:
-        fields = self._deposit((t,), True)
-        cuts = [fine // n for fine, n in zip(self.fine.shape, self.grid.shape, strict=True)]
-        blocks = [size for pair in zip(self.grid.shape, cuts, strict=True) for size in pair]
-        fields = fields.reshape(1, -1, *blocks).sum(tuple(range(3, 2 + len(blocks), 2)))
-        velocity = fields[:, 1:] / np.maximum(fields[:, :1], 1e-300)
-        return velocity / np.reshape(cuts, (-1, *[1] * len(cuts))), fields[:, :1] * self.grid.cells
+    def _motion(self, t: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean velocity in each cell, which is zero in empty ones, and the density."""
+        grid = self.grid
+        fields = laid_down(self.plan, t if self._order > 0 else 1 - t, grid, grid.shape, True)[None]
+        masses, spacing = fields[:, :1], np.reshape(grid.spacing, (-1, *[1] * grid.ndim))
+        return self._order * fields[:, 1:] / (
+            np.maximum(masses, 1e-300) * spacing
+        ), masses * grid.cells
 
-    def velocity(self, t: float) -> np.ndarray:
-        return self._velocity(t)[0]
+    def velocity(self, t: float) -> Array:
+        return self._motion(t)[0]
 
     def mover(self, t: float, count: int) -> Mover:
-        fields = (field.astype(np.float32) for field in self._velocity(0.0))
-        move = straight_mover(*fields, t, np.zeros((1, self.grid.ndim)))
+        velocity, density = (field.astype(np.float32) for field in self._motion(0.0))
+        move = straight_mover(velocity, density, t, np.zeros((1, self.grid.ndim)))
         return lambda points: move(to_host(points))

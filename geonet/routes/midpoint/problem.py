@@ -1,0 +1,37 @@
+"""Pairs made ready for the midpoint route, in groups whose crops have one shape."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from geonet.arrays.kinds import Array
+from geonet.grid import Grid
+from geonet.routes.midpoint.cropping import Crop, find_crops
+from geonet.routes.midpoint.ends import Ends, Traits, densities_of
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    pairs: list[int]
+    """Their places in the caller's batch."""
+    masses: Array
+    """``(batch, 2, *shape)`` in float64, on the whole grid."""
+    crop: Crop
+    ends: Ends
+    traits: list[Traits]
+    """Those of the cropped inputs, so that a mere shift makes no difference."""
+
+    def of(self, chosen: list[int]) -> "Problem":
+        """Return the problem of some of the pairs."""
+        if len(chosen) == len(self.pairs):
+            return self
+        pairs, traits = ([values[k] for k in chosen] for values in (self.pairs, self.traits))
+        ends = Ends(self.ends.densities[chosen], self.ends.grid)
+        return Problem(pairs, self.masses[chosen], self.crop.of(chosen), ends, traits)
+
+
+def cropped_problems(masses: Array, grid: Grid, pairs: list[int]) -> Iterator[Problem]:
+    """``pairs`` are the places of ``masses``, ``(batch, 2, *shape)``, in the caller's batch."""
+    for group, crop in find_crops(masses, grid):
+        own = masses if len(group) == len(masses) else masses[group]
+        densities, traits = densities_of(crop.cut(own))
+        yield Problem([pairs[k] for k in group], own, crop, Ends(densities, crop.grid), traits)

@@ -1,0 +1,77 @@
+"""Cutting a pair's cells into sub-cells."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from geonet.grid import Grid
+from geonet.grids.support import Support, occupancy
+from geonet.memory import require_memory
+from geonet.routes.flow import Shape
+from geonet.routes.plan.clouds import Cloud, pyramid
+from geonet.routes.plan.levels import Plan, solve_plan
+
+MOST_BOX = 2**23
+"""The reconstruction fills a support's whole box, which may have this many sub-cells."""
+POINTS_PER_SQUARED_CUT = 30
+"""Even a lone cell is cut no more often than the root of the budget over this."""
+FEWEST_ALONG_AXIS = 12
+"""An axis with fewer sub-cells than this is cut as if its cells were that much wider."""
+NEARLY_AS_WIDE = 0.75
+"""Axes whose sub-cells have this share of the widest's width are cut together."""
+WIDEST_BLUR = 1.5
+"""On long sub-cells the blur follows at most this many times their narrowest side."""
+BYTES_PER_POINT = 1200
+
+
+@dataclass(frozen=True)
+class SubCells:
+    """Both inputs, each with its support, its cuts along each axis, and its pyramid of clouds."""
+
+    supports: list[Support]
+    cuts: list[Shape]
+    pyramids: list[list[Cloud]]
+    epsilon: float
+
+    @classmethod
+    def of(cls, supports: list[Support], cuts: list[Shape], blur: float, grid: Grid) -> "SubCells":
+        """``blur`` is the root of epsilon, in sub-cells."""
+        ends = list(zip(supports, cuts, strict=True))
+        points = max(np.count_nonzero(box.masses) * math.prod(own) for box, own in ends)
+        require_memory(f"A rough pair of shape {grid.shape}", BYTES_PER_POINT * points)
+        pyramids = [pyramid(box, own, grid.spacing) for box, own in ends]
+        widths = [clouds[0].widths[: grid.ndim] for clouds in pyramids]
+        area = math.prod(min(sides.max(), WIDEST_BLUR * sides.min()) for sides in widths)
+        return cls(supports, cuts, pyramids, float(blur**2 * area))
+
+    @property
+    def points(self) -> int:
+        """The occupied sub-cells of the input that has more."""
+        return max(len(clouds[0].masses) for clouds in self.pyramids)
+
+    def solve(self, goal: float) -> tuple[Plan, Plan]:
+        return solve_plan(self.pyramids[0], self.pyramids[1], self.epsilon, goal)
+
+
+def cuts_within(box: Support, spacing: tuple[float, ...], points: int, halves: int) -> Shape:
+    """Return how often to cut each axis, the widest first, so that sub-cells come near to cubes.
+
+    Cells are halved if that leaves at most ``halves`` occupied sub-cells, and cut further while it
+    leaves at most ``points``.
+    """
+    occupied, shape = np.count_nonzero(occupancy(box.masses)), box.masses.shape
+    cuts, most_cuts = [1] * len(shape), max(2.0, math.sqrt(points / POINTS_PER_SQUARED_CUT))
+    while True:
+        sizes = zip(spacing, shape, cuts, strict=True)
+        widths = [h / cut * max(1, FEWEST_ALONG_AXIS / (n * cut)) for h, n, cut in sizes]
+        wide = NEARLY_AS_WIDE * max(widths)
+        more = [cut + (width > wide) for cut, width in zip(cuts, widths, strict=True)]
+        growth, budget = math.prod(more), max(points, halves) if max(more) <= 2 else points
+        if (
+            min(more) > most_cuts
+            or occupied * growth > budget
+            or box.masses.size * growth > MOST_BOX
+        ):
+            return tuple(cuts)
+        cuts = more

@@ -1,0 +1,43 @@
+"""From one pair to its plan, with as many sub-cells as it may have."""
+
+import math
+
+import numpy as np
+
+from geonet.grid import Grid
+from geonet.grids.support import ALIKE, supports
+from geonet.routes.flow import Attempt
+from geonet.routes.plan.cutting import SubCells, cuts_within
+from geonet.routes.plan.flow import PlanFlow
+
+MOVING_BLUR, WHOLE_CELL_BLUR, RESTING_BLUR = 1.3, 0.9, 0.65
+"""The root of epsilon, in sub-cells. Under the first, straight paths sharpen moving mass by about as
+much as laying it on the grid blurs it. Uncut cells take the second, and mass at rest the third."""
+MISSED_GOAL = 2.0
+"""A plan has failed if its misfit is over this many times the goal."""
+
+
+def solve(
+    masses: np.ndarray, grid: Grid, pairs: list[int], points: int, halves: int, goal: float
+) -> Attempt:
+    """Return the attempt for ``masses``, ``(1, 2, *shape)``, with a misfit of ``goal`` if it can be.
+
+    ``points`` and ``halves`` are the budgets of `cuts_within`.
+    """
+    difference = float(np.abs(masses[0, 1] - masses[0, 0]).sum())
+    # The rows do not depend on the inputs' order, so swapping them reverses time exactly.
+    source, target = masses.reshape(2, -1)
+    first = (source != target).argmax()
+    order = -1 if source[first] < target[first] else 1
+    boxes = supports(masses[0], difference)[::order]
+    cuts = [cuts_within(box, grid.spacing, points, halves) for box in boxes]
+    if difference <= ALIKE:
+        cuts = [min(cuts, key=math.prod)] * 2
+    widest = MOVING_BLUR if min(map(max, cuts)) > 1 else WHOLE_CELL_BLUR
+    blur = RESTING_BLUR + (widest - RESTING_BLUR) * min(difference, 1)
+    cells = SubCells.of(boxes, cuts, blur, grid)
+    flow = PlanFlow(masses, grid, cells, order, goal)
+    plan = flow.plan
+    figures = {"misfit": [plan.misfit], "points": [float(cells.points)]}
+    failed = None if plan.misfit <= MISSED_GOAL * goal else "misfit"
+    return Attempt(flow, pairs, "entropic", [plan.steps], figures, failed)
