@@ -1,4 +1,4 @@
-"""Solve many hard pairs, and check each answer against invariants and an exact linear program."""
+"""Solve many hard pairs, and check each answer against invariants and whatever truth is known."""
 
 import time
 from collections import Counter
@@ -12,9 +12,17 @@ from rich.progress import track
 import geonet
 from geonet.interface.api import Method
 from hard_inputs import HardPair, hard_pair
+from known_inputs import TIMES as KNOWN_TIMES
+from known_inputs import KnownPair, known_pair
 
 TIMES = (0, 0.03, 0.25, 0.5, 0.75, 0.9, 1)
 EXACT_CELLS = 32 * 32
+KNOWN_EVERY = 3
+"""One pair in so many has a known geodesic."""
+
+
+def sweep_pair(seed: int, index: int) -> HardPair:
+    return known_pair(seed, index) if index % KNOWN_EVERY == 0 else hard_pair(seed, index)
 
 
 def exact_distance(source: np.ndarray, target: np.ndarray, points: np.ndarray) -> float:
@@ -40,7 +48,30 @@ def faults(pair: HardPair, path: geonet.Geodesic) -> tuple[list[str], float]:
         error = abs(path.distance - exact_distance(pair.source, pair.target, points)) / cell
         if not error <= 0.5:
             found.append(f"the distance is out by {error:.2f} cells")
-    return found, error
+    return found + (departures(pair, path) if isinstance(pair, KnownPair) else []), error
+
+
+def departures(pair: KnownPair, path: geonet.Geodesic) -> list[str]:
+    """Return how the frames, points and velocities differ from the known ones, if they do."""
+    found, spacing, axes = [], np.array(pair.spacing), tuple(range(1, pair.source.ndim + 1))
+    error = np.abs(path.frames(KNOWN_TIMES) - pair.frames).sum(axes).max()
+    if not error <= 3 * path.residual + 0.005:
+        found.append(f"a frame errs by {error:.1%} with a residual of {path.residual:.1%}")
+    cells = np.moveaxis(np.indices(pair.source.shape), 0, -1)
+    shifts = path.transport(cells * spacing) / spacing - cells
+    velocity = np.moveaxis(path.velocity(0.5), 0, -1) / spacing
+    for name, values, truth, masses in (
+        ("points", shifts, pair.shifts, pair.source),
+        ("velocities", velocity, pair.velocity, pair.frames[1]),
+    ):
+        # Where a cell is stretched, the truth from a quarter of a cell away will do.
+        slack = np.array([np.abs(np.gradient(x, axis=k)) / 4 for k, x in enumerate(truth)])
+        misses = np.abs(values - np.moveaxis(truth, 0, -1)) - np.moveaxis(slack, 0, -1)
+        misses = np.linalg.norm(misses.clip(0) * spacing, axis=-1)
+        miss = np.average(misses, weights=masses) / spacing.max()
+        if not miss <= 0.5 + 0.02 * path.distance / spacing.max():
+            found.append(f"the {name} are out by {miss:.2f} cells on average")
+    return found
 
 
 def main(
@@ -48,11 +79,11 @@ def main(
     seed: int = 0,
     method: Annotated[Method, typer.Option()] = "auto",
 ) -> None:
-    """Exit with 1 if any pair raises, has an invalid frame, or has a wrong distance."""
+    """Exit with 1 if any pair raises, or has a wrong frame, distance, point or velocity."""
     routes: Counter[str] = Counter()
     failures, errors, seconds = 0, [0.0], []
     for index in track(range(pairs), "Solving"):
-        pair, begin = hard_pair(seed, index), time.perf_counter()
+        pair, begin = sweep_pair(seed, index), time.perf_counter()
         try:
             path = geonet.geodesic(pair.source, pair.target, method=method, spacing=pair.spacing)
         except geonet.ConvergenceError as error:

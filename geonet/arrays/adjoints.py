@@ -24,7 +24,7 @@ _RULES: dict[str, Callable[..., tuple[Any, ...]]] = {
 def adjoint_of(formula: Callable[..., Any]) -> Callable[..., Sums]:
     """Return ``adjoint(cell, *arguments, *targets, *gradients, wanted)``.
 
-    ``wanted`` has an entry for each of the formula's arguments: 0 if its gradient is not wanted, the
+    ``wanted`` has an entry for each of the formula's arguments: 0 if it needs no gradient, the
     count for `Numbers`, and -1 for a `Field`. The fields' gradients are added to ``targets``, and
     the numbers' are the sums after the first. ``gradients`` are those of the formula's results.
     """

@@ -69,7 +69,7 @@ class Banded:
 
 
 def along_each(matrices: tuple[Banded, ...], values: Array) -> Array:
-    """Return the product of ``(batch, channels, *shape)`` with a matrix along each axis of shape."""
+    """Return the product of ``(batch, channels, *shape)`` with a matrix along each of shape."""
     axes = _AXES[len(matrices)]
     if (
         type(values) is np.ndarray

@@ -1,18 +1,14 @@
 """Making, joining and moving arrays of either kind."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from geonet.arrays.buffers import allocate
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    Array: TypeAlias = np.ndarray | Tensor | Any
-else:
-    Array = Any
+Array: TypeAlias = Any
+"""A NumPy array or a tensor."""
 
 
 def to_host(array: Array) -> np.ndarray:

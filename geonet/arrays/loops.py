@@ -49,7 +49,9 @@ def _run(context: Any, text: Any, first: Any, last: Any, span: Any, shape: Any, 
             _View(builder, context.make_array(kind)(context, builder, a)) for kind, a in unpacked
         ]
         sizes = cgutils.unpack_tuple(builder, args[4])
-        _Emitter(builder, views).emit(json.loads(text.literal_value), *args[1:4], sizes)
+        _Emitter(builder, views).emit(
+            json.loads(text.literal_value), args[1], args[2], args[3], sizes
+        )
 
     return types.none(text, first, last, span, shape, arrays), generate
 

@@ -85,12 +85,12 @@ class _Field:
         return self._shifted[channel, offset]
 
     def patch(self, position: Sequence[Tensor], before: int = 0, after: int = 1) -> "_Patch":
-        address, fractions = 0, []
+        address: Any = 0
+        fractions = []
         for value, size in zip(position, self.sizes, strict=True):
             node = value.detach().nan_to_num(0).floor_().clamp_(before, size - 1 - after)
             address = node.long() + address * size
             fractions.append(value - node)
-        assert isinstance(address, Tensor)
         return _Patch(self, address.expand(self.shape).reshape(len(self.values), -1), fractions)
 
 

@@ -55,7 +55,7 @@ def spread(function: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
 
 
 def each(function: Callable[[T], R], jobs: Sequence[T], like: Array) -> list[R]:
-    """`spread` work on NumPy's arrays. Work on tensors stays in the thread that has torch's modes."""
+    """`spread` work on NumPy's arrays. Tensors stay in the thread that has torch's modes."""
     if len(jobs) > 1 and type(like) is np.ndarray:
         return spread(function, jobs)
     return [function(job) for job in jobs]

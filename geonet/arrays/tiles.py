@@ -42,8 +42,8 @@ def multiply(
 
     A row of ``passes`` has the values' ``outer``, ``size`` and ``inner`` extents, the matrix's
     outputs and depth, its places in ``weights`` and ``starts``, and its count of jobs. Of those
-    only the jobs from ``first`` up to ``last`` are done. Results between passes go to the two halves
-    of ``scratch`` in turn. Any ``gains`` multiply each item of the result that is reached halfway.
+    only the jobs from ``first`` up to ``last`` are done. Results between passes go to the two
+    halves of ``scratch`` in turn. Any ``gains`` multiply each item of the result reached halfway.
     """
     source, read = values, 0
     for index in range(passes.shape[0]):

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, BadParameter, Option, echo
 from typer.core import TyperCommand
 
+COMPILING = "Compiling the solver for this machine. It takes some seconds, and is then kept."
 FRAMES = 25
 STRIP_FRAMES = 7
 MAX_FRAMES = 10_000
@@ -92,6 +93,7 @@ def morph(
     from rich.console import Console
     from rich.progress import Progress, TimeElapsedColumn
 
+    from geonet.arrays.compiling import announcing_compilation
     from geonet.files.tables import TableLayout
     from geonet.morph.job import Job, run
     from geonet.morph.keys import Treatment
@@ -112,9 +114,10 @@ def morph(
     )
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with (
+        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
+        announcing_compilation(lambda: console.print(COMPILING)),
+    ):
         lines = run(job, bar)
     echo("\n".join(lines))
 

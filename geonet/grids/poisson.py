@@ -17,7 +17,7 @@ def solve_poisson(source: Array, grid: Grid) -> Array:
 
 @cached
 def inverse_eigenvalues(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
-    """Return one over each mode's eigenvalue of minus the Laplacian, and 0 for the constant mode."""
+    """Return one over each mode's eigenvalue of minus the Laplacian, or 0 for the constant one."""
     lines = [
         (2 / h * np.sin(np.pi / 2 * np.arange(n) / n)).astype(np.float32) ** 2
         for n, h in zip(shape, spacing, strict=True)

@@ -47,7 +47,7 @@ class Intervals:
         return cls(Banded.of(cells, mass, dtype), of_slopes)
 
     def along(self, masses: Array, axis: int) -> Array:
-        """Return the intervals' masses along a negative ``axis``; rounding may leave some under 0."""
+        """Return the intervals' masses along a negative ``axis``; some may round below 0."""
         pooled = self.of_masses.along(masses, axis)
         if self.of_slopes is None:
             return pooled

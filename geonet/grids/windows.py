@@ -7,10 +7,11 @@ import numpy as np
 
 from geonet.arrays.caches import cached
 from geonet.arrays.formulas import Field, Value, Vector, clip, dot, maximum, minimum
-from geonet.arrays.kinds import Array
+from geonet.arrays.kinds import Array, zeros
 from geonet.grids.interpolation import bends, blur, enclosing, linear, sample
 from geonet.grids.matrices import Matrix
 from geonet.grids.reconstruction import Intervals
+from geonet.grids.support import Boxes, each_box
 
 QUARTER_CELL_NODES = 2**17
 """Windows are tabulated at quarter cells while a table stays within this size, else at halves."""
@@ -20,22 +21,42 @@ MOST_CORRECTION = 1 / 3
 """At a sharp edge the correction fails, and must not put mass in an empty window."""
 
 
-def tabulate(densities: Array, fineness: int = 1) -> Array:
+def tabulate(densities: Array, fineness: int = 1, boxes: Boxes | None = None) -> Array:
     """Return the table of ``(batch, inputs, *shape)``, for windows ``1 / fineness`` cells wide.
 
-    Its nodes run from wall to wall. The densities and the table are of float32.
+    Its nodes run from wall to wall. The densities and the table are of float32. Each input is
+    reconstructed within its own of the ``boxes``, if there are any.
     """
     shape = densities.shape[2:]
     steps = 4 if math.prod(shape) * 4 ** len(shape) <= QUARTER_CELL_NODES else 2
-    for axis in range(-1, -len(shape) - 1, -1):
-        densities = _windows(shape[axis], steps, fineness).along(densities, axis)
+    if boxes is None:
+        return _in_box(densities, [(0, 0)] * len(shape), steps, fineness)
+    table = zeros(densities, (*densities.shape[:2], *(n * steps + 1 for n in shape)))
+    for pair, end, box in each_box(boxes):
+        # A side that is not a wall has half a cell of windows beyond it.
+        beyond = [(int(s.start > 0), int(s.stop < n)) for s, n in zip(box, shape, strict=True)]
+        nodes = [
+            slice(s.start * steps - low * steps // 2, s.stop * steps + high * steps // 2 + 1)
+            for s, (low, high) in zip(box, beyond, strict=True)
+        ]
+        table[pair, end, *nodes] = _in_box(densities[pair, end, *box], beyond, steps, fineness)
+    return table
+
+
+def _in_box(densities: Array, beyond: list[tuple[int, int]], steps: int, fineness: int) -> Array:
+    for axis in range(-1, -len(beyond) - 1, -1):
+        densities = _windows(densities.shape[axis], *beyond[axis], steps, fineness).along(
+            densities, axis
+        )
     return densities
 
 
 @cached
-def _windows(size: int, steps: int, fineness: int) -> Intervals:
-    centres = np.arange(size * steps + 1) / steps - 0.5
-    return Intervals.between(size, centres - 0.5 / fineness, centres + 0.5 / fineness, np.float32)
+def _windows(size: int, empty_below: int, empty_above: int, steps: int, fineness: int) -> Intervals:
+    nodes = np.arange(-empty_below * steps // 2, size * steps + empty_above * steps // 2 + 1)
+    low, high = -0.5 if empty_below else -np.inf, size - 0.5 if empty_above else np.inf
+    sides = (np.clip(nodes / steps - 0.5 + side / fineness, low, high) for side in (-0.5, 0.5))
+    return Intervals.between(size, next(sides), next(sides), np.float32)
 
 
 def nodes_per_cell(table: Field, size: Value) -> Value:

@@ -116,18 +116,17 @@ def _refuse_other_data(shape: tuple[int, ...]) -> None:
 def normalised(
     source: Array, target: Array, batched: bool, tensors: "Tensors | None"
 ) -> tuple[Array, Array]:
-    """Return ``(batch, 2, cells)`` in float64 with mass 1 at each end, and what each was divided by."""
+    """Return ``(batch, 2, cells)`` in float64 with mass 1 at each end, and the ends' totals."""
     count = len(source) if batched else 1
     if tensors is None or tensors.compiled:
-        masses = allocate((count, 2, *source.shape[batched:]), np.dtype(np.float64))
+        masses: Array = allocate((count, 2, *source.shape[batched:]), np.dtype(np.float64))
         masses[:, 0], masses[:, 1] = to_host(source), to_host(target)
         masses = masses.reshape(count, 2, -1)
     else:
         masses = tensors.stacked(source, target, count)
-    totals, scales = masses.sum(2), 1.0
+    totals, scales = masses.sum(2), np.ones((count, 2))
     sums = to_host(totals).ravel().tolist()
     if not (masses.min() >= 0 and SAFE_TOTALS[0] < min(sums) and sum(sums) < SAFE_TOTALS[1]):
-        scales = np.empty((count, 2))
         for index, end in np.ndindex(count, 2):
             name = ("source", "target")[end] + (f" {index}" if batched else "")
             scales[index, end] = _make_density(masses[index, end], (source, target)[end], name)
@@ -137,7 +136,7 @@ def normalised(
 
 
 def _make_density(cells: Array, given: Array, name: str) -> float:
-    """Refuse ``cells``, or clear their round-off and divide them by their peak, which is returned."""
+    """Refuse ``cells``, or clear their round-off, divide them by their peak and return that."""
     values = to_host(cells)
     if count := np.count_nonzero(np.isnan(values)):
         raise ValueError(f"{name} has {count} NaN cells. Replace them, with 0 if they are empty.")

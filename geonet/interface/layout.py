@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Routes see the ``inner`` grid: the ``axes`` along which mass can move, in cells at most 1 wide."""
+    """Routes see the ``inner`` grid: the ``axes`` along which mass moves, at most 1 a cell."""
 
     grid: Grid
     axes: tuple[int, ...]

@@ -80,7 +80,7 @@ class Tensors:
         return torch.as_tensor(values, device=self.home[0], dtype=self.home[1])
 
     def differentiated(self, distance: Tensor, gradient: Callable[[], np.ndarray]) -> Tensor:
-        """Return ``distance`` with a graph. ``gradient`` gives ``(batch, 2, cells)`` when needed."""
+        """Return ``distance`` with a graph. ``gradient`` gives ``(batch, 2, cells)`` later."""
         return _Distance.apply(lambda: distance, gradient, *self.links)
 
 

@@ -1,7 +1,6 @@
 """Carry colours along the flow of the channels' sum."""
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 
 from geonet.arrays.formulas import Field, Vector, total
 from geonet.arrays.kernels import kernel
@@ -20,6 +19,8 @@ def colour_table(amounts: np.ndarray) -> np.ndarray:
     table = amounts / amounts.sum(axis=0).max()
     empty = table.sum(axis=0) < EMPTY_WEIGHT
     if empty.any():
+        from scipy.ndimage import distance_transform_edt  # Slow to import.
+
         nearest = distance_transform_edt(empty, return_distances=False, return_indices=True)
         colours = table[:, *nearest[:, empty]]
         table[:, empty] = EMPTY_WEIGHT * colours / colours.sum(axis=0)

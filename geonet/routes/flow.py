@@ -61,7 +61,7 @@ def with_exact_ends(
 
     ``draw`` makes the others, ``at_once`` at a time, on as many threads as there is work for.
     """
-    frames, ends, runs = empty(masses, (len(masses), len(times), *shape)), None, []
+    frames, ends, runs = empty(masses, (len(masses), len(times), *shape)), None, list[list[int]]()
     for index, t in enumerate(times):
         if not 0 < t < 1:
             ends = resample(masses, shape) if ends is None else ends

@@ -52,9 +52,14 @@ class QuantileFlow:
         return self._at_centres(self.corners[2], t)[None, None]
 
     def mover(self, t: float, count: int) -> Mover:
+        starts = self.corners[1]
+        width = self.cells / len(starts)
+        guesses = starts.searchsorted(np.arange(len(starts) + 1) * width - 0.5, "right")
+        guesses = (guesses - 1).clip(0, len(starts) - 2)
+
         def move(points: Array) -> np.ndarray:
             moved = to_host(points).copy()
-            _move(self.corners, t, moved[0, 0])
+            _move(self.corners, guesses, 1 / width, t, moved[0, 0])
             return moved
 
         return move
@@ -93,10 +98,14 @@ def _draw(corners: np.ndarray, times: np.ndarray, width: float, frames: np.ndarr
 
 
 @compiled
-def _move(corners: np.ndarray, t: float, points: np.ndarray) -> None:
+def _move(
+    corners: np.ndarray, guesses: np.ndarray, rate: float, t: float, points: np.ndarray
+) -> None:
+    """``guesses`` has the last corner before each of a row of points, ``rate`` to a cell."""
     starts, shifts = corners[1], corners[2]
     for i in range(len(points)):
-        k, count = np.uint64(0), np.uint64(len(starts) - 1)
+        slot = min(int(max(points[i] + 0.5, 0.0) * rate), len(guesses) - 2)
+        k, count = np.uint64(guesses[slot]), np.uint64(guesses[slot + 1] - guesses[slot] + 1)
         while count > 1:
             half = count >> np.uint64(1)
             k += half * np.uint64(starts[k + half] <= points[i])

@@ -59,11 +59,11 @@ def by_plan(problem: Problem, tol: float | None) -> Attempt:
             points = halves = occupied * cuts**grid.ndim
     best = plan.solve(masses, grid, problem.pairs, points, halves, goal)
     while wanted is not None and _residual(best) > wanted:
-        if (points := tolerances.PLAN_GROWTH * best.diagnostics["points"][0]) > most_points:
-            points = most_points
-            if points < 2 * best.diagnostics["points"][0]:
-                break
-        finer = plan.solve(masses, grid, problem.pairs, int(points), int(points), goal)
+        used = int(best.diagnostics["points"][0])
+        if 2 * used > most_points:
+            break
+        points = min(tolerances.PLAN_GROWTH * used, most_points)
+        finer = plan.solve(masses, grid, problem.pairs, points, points, goal)
         if finer.failed or not _residual(finer) < _residual(best):
             break
         best = finer

@@ -13,13 +13,15 @@ EQUAL = 1e-14
 
 # The choice of route
 
-ROUGH, EXPOSED, UNLIKE = 1.0, 0.33, 0.2
+ROUGH, EXPOSED, UNLIKE = 0.8, 0.2, 0.2
 """A pair over this roughness, exposure and difference goes straight to the plan route."""
+NOISY = 1.4
+"""From this roughness on, its exposure does not matter."""
 
 # The midpoint route
 
 GOAL_PER_ROUGHNESS, LEAST_GOAL, MOST_GOAL = 0.05, 1e-5, 0.015
-"""Steps stop at the first times the roughness, held between the others. The grid's error remains."""
+"""Steps stop at the first times the roughness, held between the others. The rest is the grid's."""
 GOAL_PER_DIFFERENCE = 0.05
 """On either route the goal is at most this share of the difference."""
 ROUNDING_MISFIT = 1e-6
@@ -45,14 +47,14 @@ RETRY_GOAL = 0.2
 
 PLAN_GOAL = 0.02
 """The plan's misfit. A smaller one makes the frames no better."""
-PLAN_POINTS, PLAN_POINTS_FOR_HALVES = 2000, 2**15
+PLAN_POINTS, PLAN_POINTS_FOR_HALVES = 2000, 2**16
 """An input's cells are halved while it has at most the second many sub-cells, and then cut further
 while it has at most the first."""
 SMOOTH_PLAN_ERROR, PLAN_ERROR_PER_ROUGHNESS = 0.012, 0.04
 """For a pair that is not rough, cells are cut until the residual is the first, plus the second
 times the roughness."""
 PLAN_GROWTH, MOST_DEFAULT_POINTS = 4, 2**16
-"""Each further plan has so many times the sub-cells, up to this count unless a ``tol`` needs more."""
+"""Each further plan has so many times the sub-cells, up to this count if no ``tol`` is set."""
 
 # A caller's ``tol``
 
@@ -71,7 +73,8 @@ LEAST_PLAN_ERROR = 0.005
 
 
 def is_rough(traits: Traits) -> bool:
-    return traits.roughness > ROUGH and traits.exposure > EXPOSED and traits.difference > UNLIKE
+    roughness, difference, exposure = traits
+    return difference > UNLIKE and roughness > (ROUGH if exposure > EXPOSED else NOISY)
 
 
 def _goal(usual: float, difference: float, tol: float | None) -> float:

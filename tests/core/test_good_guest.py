@@ -35,9 +35,10 @@ def test_a_numpy_caller_imports_neither_torch_nor_the_benchmark_s_packages():
     script = """
         import sys
         for method in ("auto", "classical", "operator"):
-            for ends in (pair(9, 1), pair(12, 12), pair(5, 6, 7), np.eye(81)[[3, 50]].reshape(2, 9, 9) + np.eye(9)):
+            for ends in (pair(9, 1), 9 + pair(12, 12), 9 + pair(5, 6, 7), pair(9, 9) ** 20):
                 path = geonet.geodesic(*ends, method=method, device="cpu")
-                path.frames([0.3]), path.velocity(0), path.transport([0] * ends[0].ndim), path.distance
+                path.frames([0.3]), path.velocity(0), path.distance
+                path.transport([0] * ends[0].ndim)
         print({"torch", "ot", "jax", "pandas", "seaborn", "skimage"} & set(sys.modules))
     """
     assert printed(script) == "set()"
@@ -73,7 +74,8 @@ def test_results_do_not_depend_on_the_number_of_threads():
     script = """
         import hashlib
         frames = geonet.geodesic(*(20 + pair(400, 400))).frames([0.2, 0.5])
-        batch = geonet.geodesics(*np.stack([pair(16, 16) ** k for k in (1, 2, 3, 4)], 1)).frames(0.2)
+        pairs = np.stack([pair(16, 16) ** k for k in (1, 2, 3, 4)], 1)
+        batch = geonet.geodesics(*pairs).frames(0.2)
         print(hashlib.sha256(frames.tobytes() + batch.tobytes()).hexdigest())
     """
     assert printed(script, NUMBA_NUM_THREADS="1") == printed(script, NUMBA_NUM_THREADS="3")

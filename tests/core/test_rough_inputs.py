@@ -1,6 +1,7 @@
 """Inputs that a potential on the grid cannot describe, and what `residual` and `tol` mean."""
 
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 import ot
@@ -91,7 +92,7 @@ def test_a_smaller_tol_never_gives_a_worse_answer(gaussians, ndim, side):
     default = errors.pop(1)[1]
     errors = [error for _, error in errors]
     assert max(errors[2:]) <= 1.1 * default
-    assert all(later <= 1.1 * earlier for earlier, later in zip(errors, errors[1:], strict=False))
+    assert all(later <= 1.1 * earlier for earlier, later in pairwise(errors))
 
 
 def test_tol_sets_the_work_on_rough_input():

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from geonet.arrays.formulas import Field, Vector
 from geonet.arrays.kernels import kernel
+from geonet.arrays.kinds import Array
 from geonet.grid import Grid
 from geonet.grids.interpolation import sample
 from geonet.grids.points import Mover
@@ -90,7 +91,7 @@ class PaperFlow:
             moves = self._moves(lattice.expand(len(self.ends), -1, -1), t)
             table = moves.mT.unflatten(2, nodes).float()
 
-        def move(points: Tensor) -> Tensor:
+        def move(points: Array) -> Array:
             cells = points.new_tensor(self.grid.shape) / points.new_tensor(self.placement.sides)
             starts = (points.mT + 0.5) / cells + points.new_tensor(self.placement.corner)
             if table is None:

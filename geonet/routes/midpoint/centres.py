@@ -1,5 +1,7 @@
 """Velocities and potentials at the cell centres, at any time."""
 
+from typing import Any
+
 import numpy as np
 
 from geonet.arrays.formulas import (
@@ -23,7 +25,7 @@ from geonet.routes.midpoint.tracing import trace
 NEAR_AN_END = 0.1
 """Within this time of an end, many particles of empty space may share the point of a real one."""
 TRUSTED_RADIUS = 1.0
-"""A traced particle is the real one if it lies this near the one that the mass points to, in cells."""
+"""A traced particle is the real one if it is within so many cells of where the mass comes from."""
 
 
 def velocity_at(
@@ -77,7 +79,7 @@ def _particles(
 
 
 @kernel
-def _trace_centres(cell: Vector, *arguments: Field) -> tuple[Vector, Sums]:
+def _trace_centres(cell: Vector, *arguments: Any) -> tuple[Vector, Sums]:
     *tables, lattice, rates, guide = arguments
     lead, point = lattice[0], [lattice[2 + k] + index * lattice[1] for k, index in enumerate(cell)]
     if guide is None:

@@ -6,7 +6,7 @@ the residual cancels.
 """
 
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,12 +75,12 @@ def draw(
 
 
 def _corner(lattice: Numbers, ndim: int, axis: int, index: Value) -> Value:
-    """Return a corner's position. ``lattice`` is t, the cells' width, the walls and first corners."""
+    """Return a corner's position. ``lattice`` has t, a cell's width, walls and first corners."""
     return clip(lattice[2 + ndim + axis] + index * lattice[1], -0.5, lattice[2 + axis])
 
 
 @kernel
-def _trace_corners(corner: Vector, *arguments: Field) -> tuple[Vector, Sums]:
+def _trace_corners(corner: Vector, *arguments: Any) -> tuple[Vector, Sums]:
     *tables, lattice, rates = arguments
     point = [_corner(lattice, len(corner), k, index) for k, index in enumerate(corner)]
     velocity, lost = trace(point, point, lattice[0] - 0.5, tables, rates)
@@ -91,7 +91,7 @@ def _trace_corners(corner: Vector, *arguments: Field) -> tuple[Vector, Sums]:
 def _versions(cell: Vector, corners: Field, table: Field, lattice: Numbers) -> tuple[Vector, Sums]:
     ndim, axes = len(cell), range(len(cell))
     low, high = ([_corner(lattice, ndim, k, cell[k] + side) for k in axes] for side in (0, 1))
-    offsets, means, rises = list(product((0, 1), repeat=ndim)), [], []
+    offsets, means, rises = list(product((0, 1), repeat=ndim)), [], list[list[Value]]()
     for j in axes:
         values = [corners(j, offset) for offset in offsets]
         means.append(total(values) * 0.5**ndim)

@@ -27,6 +27,7 @@ from geonet.grids import windows
 from geonet.grids.differences import along, gradient_and_hessian, per_length
 from geonet.grids.matrices import Matrix, cofactor, determinant, is_positive, lowest_eigenvalue
 from geonet.grids.reconstruction import resample
+from geonet.grids.support import Boxes, each_box
 
 FOLD_PENALTY = 0.3
 """The density with which a folded cell is charged even where there is no mass."""
@@ -34,7 +35,7 @@ DEEPEST_FOLD, LEAST_TOTAL = 4.0, 0.05
 """Bounds that keep the residual of a hopeless potential, and so the next step, finite."""
 LEAST_COFACTOR = 0.3
 """A squeezed cell is taken to pass at least this share of its density's flux."""
-CLIFF = 0.05
+NEARLY_EMPTY = 0.05
 """A cell with less than this share of its neighbour's mass is nearly empty."""
 LEAST_DENSITY = 1e-9
 """Added everywhere. It keeps later products clear of subnormal numbers, which are slow."""
@@ -60,10 +61,13 @@ class PullBack:
 
 
 class Ends:
-    """The inputs' ``densities``, ``(batch, 2, *grid.shape)`` in float32 and of mean 1."""
+    """The inputs' ``densities``, ``(batch, 2, *grid.shape)`` in float32 and of mean 1.
 
-    def __init__(self, densities: Array, grid: Grid) -> None:
-        self.densities, self.grid = densities, grid
+    Each is reconstructed within its own of the ``boxes``, or without them on the whole grid.
+    """
+
+    def __init__(self, densities: Array, grid: Grid, boxes: Boxes | None = None) -> None:
+        self.densities, self.grid, self.boxes = densities, grid, boxes
         self.shape = (len(densities), *grid.shape)
         self.rates = per_length(grid)
         self._table: Array | None = None
@@ -71,14 +75,32 @@ class Ends:
     @property
     def table(self) -> Array:
         if self._table is None:
-            self._table = windows.tabulate(self.densities)
+            self._table = windows.tabulate(self.densities, 1, self.boxes)
         return self._table
 
+    def of(self, pairs: list[int]) -> "Ends":
+        return Ends(
+            self.densities[pairs], self.grid, None if self.boxes is None else self.boxes[pairs]
+        )
+
     def on(self, grid: Grid) -> "Ends":
-        """Return the same inputs on another grid over the same box."""
+        """Return the same inputs on another grid over the same box, without their own boxes."""
         if grid == self.grid:
             return self
         return Ends(resample(self.densities, grid.shape) * (grid.cells / self.grid.cells), grid)
+
+    def doubled(self) -> "Ends":
+        """Return the same inputs with every cell halved."""
+        finer = self.on(self.grid.with_shape(tuple(2 * n for n in self.grid.shape)))
+        if self.boxes is not None:
+            finer.boxes = 2 * self.boxes
+            for (pair, end, box), (*_, halves) in zip(
+                each_box(self.boxes), each_box(finer.boxes), strict=True
+            ):
+                own = self.densities[pair, end, *box]
+                own = resample(own, tuple(2 * n for n in own.shape))
+                finer.densities[pair, end, *halves] = own * 2**own.ndim
+        return finer
 
     def pull_back(self, potential: Array) -> PullBack:
         """``potential`` is ``(batch, 1, *shape)``."""
@@ -121,7 +143,7 @@ def _densities(cell: Vector, masses: Field) -> tuple[Vector, Sums]:
     ndim, roughness, exposed = len(cell), 0.0, []
     for end in (0, 1):
         near = [masses(end, along(ndim, k, side)) for k in range(ndim) for side in (-1, 1)]
-        exposed.append(where(reduce(minimum, near) < CLIFF * masses(end), masses(end), 0.0))
+        exposed.append(where(reduce(minimum, near) < NEARLY_EMPTY * masses(end), masses(end), 0.0))
     for k, size in enumerate(masses.sizes):
         up, down = along(ndim, k), along(ndim, k, -1)
         bends = [abs(masses(end, up) + masses(end, down) - 2 * masses(end)) for end in (0, 1)]

@@ -45,7 +45,7 @@ class MidpointFlow:
         """Return the flow of some of the pairs."""
         if len(pairs) == len(self.masses):
             return self
-        ends = Ends(self.ends.densities[pairs], self.ends.grid)
+        ends = self.ends.of(pairs)
         return MidpointFlow(self.masses[pairs], self.crop.of(pairs), ends, self.potential[pairs])
 
     def _draw(self, times: Times, shape: Shape, fineness: int = 1, table: Array = None) -> Drawing:
@@ -68,7 +68,11 @@ class MidpointFlow:
 
     def frames(self, times: Times, shape: Shape) -> Array:
         fineness = 2 if math.prod(shape) >= 2 ** len(shape) * self.crop.whole.cells else 1
-        table = windows.tabulate(self.ends.densities, 2) if fineness > 1 else self.ends.table
+        table = (
+            windows.tabulate(self.ends.densities, 2, self.ends.boxes)
+            if fineness > 1
+            else self.ends.table
+        )
 
         def inner_frames(inner: Times) -> Array:
             usual = inner == CHECK_TIMES and shape == self.shape
@@ -129,9 +133,9 @@ class MidpointFlow:
         if self._source_velocity is None:
             self._source_velocity = self._crop_velocity(0.0)
         velocity, origins = self._source_velocity
-        return straight_mover(velocity, self.given_ends().densities, t, origins)
+        return straight_mover(velocity, self._given_ends().densities, t, origins)
 
-    def given_ends(self) -> Ends:
+    def _given_ends(self) -> Ends:
         """Return the crop in the inputs' own cells."""
         return self.ends.on(
             self.ends.grid.with_shape(tuple(n // self.cuts for n in self.crop.shape))

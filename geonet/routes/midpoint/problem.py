@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from geonet.arrays.kinds import Array
+from geonet.arrays.kinds import Array, marginals
 from geonet.grid import Grid
+from geonet.grids.support import ALIKE, cliff_boxes
 from geonet.routes.midpoint.cropping import Crop, find_crops
 from geonet.routes.midpoint.ends import Ends, Traits, densities_of
+
+LEAST_EXPOSURE = 1e-3
+"""With less mass than this beside empty cells, it does not matter how an edge is read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +28,8 @@ class Problem:
         """Return the problem of some of the pairs."""
         if len(chosen) == len(self.pairs):
             return self
-        pairs, traits = ([values[k] for k in chosen] for values in (self.pairs, self.traits))
-        ends = Ends(self.ends.densities[chosen], self.ends.grid)
+        pairs, traits = [self.pairs[k] for k in chosen], [self.traits[k] for k in chosen]
+        ends = self.ends.of(chosen)
         return Problem(pairs, self.masses[chosen], self.crop.of(chosen), ends, traits)
 
 
@@ -34,4 +38,9 @@ def cropped_problems(masses: Array, grid: Grid, pairs: list[int]) -> Iterator[Pr
     for group, crop in find_crops(masses, grid):
         own = masses if len(group) == len(masses) else masses[group]
         densities, traits = densities_of(crop.cut(own))
-        yield Problem([pairs[k] for k in group], own, crop, Ends(densities, crop.grid), traits)
+        sharp, boxes = [x.exposure > LEAST_EXPOSURE and x.difference > ALIKE for x in traits], None
+        if any(sharp) and (boxes := cliff_boxes(marginals(densities))) is not None:
+            boxes[[not x for x in sharp]] = [(0, n) for n in crop.shape]
+        yield Problem(
+            [pairs[k] for k in group], own, crop, Ends(densities, crop.grid, boxes), traits
+        )

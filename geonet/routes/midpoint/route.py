@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from operator import call
+from typing import Any
 
 from geonet.arrays.kinds import Array, joined
 from geonet.arrays.threads import each
@@ -17,9 +18,9 @@ from geonet.routes.midpoint.steps import Progress, correct
 
 COARSEST_CELLS = 4096
 TABULATED_MEANWHILE = range(2**17, 2**20)
-"""Tables of these sizes are worth a thread, but not several: one is made beside the coarse solve."""
+"""A table of these sizes is worth just one thread, so it is made beside the coarse solve."""
 SEPARABLE = 4
-"""If steps cut the marginals' misfit by less than this factor, that start may win on a finer grid."""
+"""If steps cut the marginals' misfit by less than this factor, it is tried on finer grids too."""
 
 Start = Callable[[Ends, Progress, list[float]], Progress]
 """A network: from the ends, a first potential and the goals for the misfits to a better one."""
@@ -53,7 +54,9 @@ def _solve_coarse_to_fine(
         return found, any(
             a <= SEPARABLE * b for a, b in zip(first.misfits, found.misfits, strict=True)
         )
-    jobs = [lambda: _solve_coarse_to_fine(ends.on(halved(ends.grid)), limits, start)]
+    jobs: list[Callable[[], Any]] = [
+        lambda: _solve_coarse_to_fine(ends.on(halved(ends.grid)), limits, start)
+    ]
     if ends.grid.cells * 2**ends.grid.ndim in TABULATED_MEANWHILE:
         jobs.append(lambda: ends.table)
     coarse, separable = each(call, jobs, ends.densities)[0]
@@ -95,7 +98,7 @@ def on_finer_grid(attempt: Attempt, limits: Limits) -> Attempt:
     flow = attempt.flow
     assert isinstance(flow, MidpointFlow)
     crop = flow.crop.doubled()
-    ends = flow.given_ends().on(crop.grid)
+    ends = flow.ends.doubled()
     start = measured(ends, prolong(flow.potential, crop.shape), attempt.steps)
     found = correct(ends, _or_marginal_start(ends, start), [limits.goal])
     return _judged_again(attempt, crop, ends, found, limits)

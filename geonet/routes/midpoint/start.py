@@ -41,7 +41,7 @@ def _line_potentials(lines: np.ndarray, scale: float, out: np.ndarray) -> None:
 
 @compiled
 def _ease_margin(corners: np.ndarray, wall: int, inward: int) -> None:
-    """Stretch a margin evenly. The exact coupling squeezes it to a point, which all but folds it."""
+    """Stretch a margin evenly. The exact coupling squeezes it to a point, all but folding it."""
     edge = wall
     while abs(corners[0, edge + inward] - corners[0, wall]) <= TAIL:
         edge += inward

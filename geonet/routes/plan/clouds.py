@@ -33,9 +33,8 @@ def sub_cells(support: Support, cuts: tuple[int, ...]) -> tuple[np.ndarray, np.n
     least = np.where(occupancy(cells), cells * (FAINT_SUB_CELL / math.prod(cuts)), np.inf)
     blocks = [size for pair in zip(cells.shape, cuts, strict=True) for size in pair]
     lit = fine.reshape(blocks) > least.reshape([size for n in cells.shape for size in (n, 1)])
-    indices = np.nonzero(lit.reshape(fine.shape))
-    masses = fine[indices]
-    return masses / masses.sum(), np.array(indices)
+    masses = fine.ravel()[lit.ravel()]
+    return masses / masses.sum(), np.array(np.nonzero(lit.reshape(fine.shape)))
 
 
 def pyramid(support: Support, cuts: tuple[int, ...], spacing: tuple[float, ...]) -> list[Cloud]:
@@ -48,11 +47,15 @@ def pyramid(support: Support, cuts: tuple[int, ...], spacing: tuple[float, ...])
     # In a key the bits that are merged first come last, so that a point's children lie together.
     merges = sorted((lags[k] + bit, k, bit) for k in range(ndim) for bit in range(bits[k]))
     keys = _keys(indices, np.array(merges, int).reshape(-1, 3))
-    order = keys.argsort()
-    points, keys = np.zeros((len(keys), AXES)), keys[order]
-    corner = (np.array(support.origin) - 0.5) * spacing + widths[:ndim] / 2
-    points[:, :ndim] = indices.T[order] * widths[:ndim] + corner
-    clouds = [Cloud(masses[order], points, widths, np.arange(len(keys) + 1))]
+    # With its place in the spare bits, a plain sort of the keys gives their order too.
+    places = len(keys).bit_length()
+    keys = np.sort(keys << places | np.arange(len(keys)))
+    order, keys, points = keys & ((1 << places) - 1), keys >> places, np.zeros((len(keys), AXES))
+    for k in range(ndim):
+        points[:, k] = (indices[k].take(order) + 0.5) * widths[k] + (
+            support.origin[k] - 0.5
+        ) * spacing[k]
+    clouds = [Cloud(masses.take(order), points, widths, np.arange(len(keys) + 1))]
     for level in range(merges[-1][0] + 1 if merges else 0):
         finer, keys = clouds[-1], keys >> sum(merge[0] == level for merge in merges)
         arrays = np.zeros(len(keys)), np.zeros((len(keys), AXES)), np.empty(len(keys) + 1, int)

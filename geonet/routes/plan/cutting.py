@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from geonet.arrays.threads import spread
 from geonet.grid import Grid
 from geonet.grids.support import Support, occupancy
 from geonet.memory import require_memory
@@ -22,6 +24,7 @@ NEARLY_AS_WIDE = 0.75
 """Axes whose sub-cells have this share of the widest's width are cut together."""
 WIDEST_BLUR = 1.5
 """On long sub-cells the blur follows at most this many times their narrowest side."""
+POINTS_PER_THREAD = 2**14
 BYTES_PER_POINT = 1200
 
 
@@ -38,9 +41,10 @@ class SubCells:
     def of(cls, supports: list[Support], cuts: list[Shape], blur: float, grid: Grid) -> "SubCells":
         """``blur`` is the root of epsilon, in sub-cells."""
         ends = list(zip(supports, cuts, strict=True))
-        points = max(np.count_nonzero(box.masses) * math.prod(own) for box, own in ends)
+        points = max(int(np.count_nonzero(box.masses)) * math.prod(own) for box, own in ends)
         require_memory(f"A rough pair of shape {grid.shape}", BYTES_PER_POINT * points)
-        pyramids = [pyramid(box, own, grid.spacing) for box, own in ends]
+        apply: Any = spread if points > POINTS_PER_THREAD else map
+        pyramids = list(apply(lambda end: pyramid(end[0], end[1], grid.spacing), ends))
         widths = [clouds[0].widths[: grid.ndim] for clouds in pyramids]
         area = math.prod(min(sides.max(), WIDEST_BLUR * sides.min()) for sides in widths)
         return cls(supports, cuts, pyramids, float(blur**2 * area))

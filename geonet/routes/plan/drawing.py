@@ -9,83 +9,85 @@ from geonet.grid import Grid
 from geonet.routes.plan.clouds import AXES
 from geonet.routes.plan.levels import Plan
 
+MASS = -1
+
 
 def laid_down(
-    plan: Plan, t: float, given: Grid, shape: tuple[int, ...], moving: bool
+    plan: Plan, t: float, given: Grid, shape: tuple[int, ...], axis: int = MASS
 ) -> np.ndarray:
-    """Return the mass in ``shape`` cells over the ``given`` box, and if ``moving`` the momentum.
+    """Return the mass in ``shape`` cells over the ``given`` box, or its momentum along an ``axis``.
 
-    The result is ``(channels, *shape)``, and its momentum is in units of length.
+    A flow grows or shrinks on its way, so that both ends have exactly their masses.
     """
-    ndim, lattice = len(shape), np.zeros((3, AXES))
-    lattice[0, :ndim] = np.divide(shape, given.lengths)
-    lattice[1, :ndim] = np.multiply(given.spacing, 0.5)
-    widths = ((1 - t) * plan.rows.widths + t * plan.columns.widths) * lattice[0]
-    lattice[2] = np.where(widths > 0, np.minimum(widths, 1), 1e-9)
-    fields = np.zeros((*shape, *[1] * (AXES - ndim), 1 + ndim * moving))
-    _deposit(
-        plan.starts, plan.partners, plan.flows, plan.rows.points,
-        plan.columns.points, plan.columns.masses / np.maximum(plan.received, 1e-300),
-        t, lattice, fields,
-    )  # fmt: skip
-    return np.moveaxis(fields.reshape(*shape, -1), -1, 0)
+    ndim, lattice = len(shape), np.zeros((4, AXES))
+    widths = (1 - t) * plan.rows.widths + t * plan.columns.widths
+    for k, (cells, length, h) in enumerate(zip(shape, given.lengths, given.spacing, strict=True)):
+        width = min(widths[k] * cells / length, 1)
+        lattice[:, k] = cells / length, (h * cells / length - width) / 2, 1 / width, cells - width
+    growth = 1 - t + t * plan.columns.masses / np.maximum(plan.received, 1e-300)
+    # Each axis has a spare cell, on which a box in the last one lays nothing.
+    field = np.zeros([n + 1 for n in shape] + [1] * (AXES - ndim))
+    edges = plan.starts, plan.partners, plan.flows
+    _deposit(*edges, plan.rows.points, plan.columns.points, growth, t, lattice, axis, field)
+    return field.reshape(field.shape[:ndim])[*map(slice, shape)]
 
 
-@compiled
+@partial(compiled, fastmath={"contract", "nnan", "nsz"}, _nrt=False)
 def _deposit(
     starts: np.ndarray,
     partners: np.ndarray,
     flows: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
-    shortfalls: np.ndarray,
+    growth: np.ndarray,
     t: float,
     lattice: np.ndarray,
-    fields: np.ndarray,
+    axis: int,
+    field: np.ndarray,
 ) -> None:
-    """``lattice`` has the cells per length, the walls' distance from 0, and the boxes' widths.
-
-    A flow grows or shrinks on its way, so that both ends have exactly their masses.
-    """
+    """Add a box for each edge. See `_overlap` for ``lattice``."""
+    one, zero = np.uint64(1), np.uint64(0)
+    of_a = lattice[0, 0], lattice[1, 0], lattice[2, 0], lattice[3, 0]
+    of_b = lattice[0, 1], lattice[1, 1], lattice[2, 1], lattice[3, 1]
+    of_c = lattice[0, 2], lattice[1, 2], lattice[2, 2], lattice[3, 2]
     for i in range(len(rows)):
+        x, y, z = (1 - t) * rows[i, 0], (1 - t) * rows[i, 1], (1 - t) * rows[i, 2]
         for e in range(starts[i], starts[i + 1]):
             j = partners[e]
-            mass = flows[e] * (1 - t + t * shortfalls[j])
-            a, in_a = _overlap(
-                rows[i, 0] + t * (columns[j, 0] - rows[i, 0]), lattice, 0, fields.shape[0]
+            load = (
+                flows[e] * growth[j] * (1.0 if axis == MASS else columns[j, axis] - rows[i, axis])
             )
-            b, in_b = _overlap(
-                rows[i, 1] + t * (columns[j, 1] - rows[i, 1]), lattice, 1, fields.shape[1]
-            )
-            c, in_c = 0, 1.0
-            if fields.shape[2] > 1:
-                c, in_c = _overlap(
-                    rows[i, 2] + t * (columns[j, 2] - rows[i, 2]), lattice, 2, fields.shape[2]
-                )
-            next_a, next_b = min(a + 1, fields.shape[0] - 1), min(b + 1, fields.shape[1] - 1)
-            for layer in range(c, min(c + 2, fields.shape[2])):
-                part = mass * (in_c if layer == c else 1 - in_c)
-                for channel in range(fields.shape[3]):
-                    load = (
-                        part * (columns[j, channel - 1] - rows[i, channel - 1]) if channel else part
-                    )
-                    p, q, r, s, u, v = (
-                        np.uint64(a),
-                        np.uint64(next_a),
-                        np.uint64(b),
-                        np.uint64(next_b),
-                        np.uint64(layer),
-                        np.uint64(channel),
-                    )
-                    fields[p, r, u, v] += load * in_a * in_b
-                    fields[p, s, u, v] += load * in_a * (1 - in_b)
-                    fields[q, r, u, v] += load * (1 - in_a) * in_b
-                    fields[q, s, u, v] += load * (1 - in_a) * (1 - in_b)
+            a, past_a = _overlap(x + t * columns[j, 0], of_a)
+            b, past_b = _overlap(y + t * columns[j, 1], of_b)
+            c, past_c = zero, 0.0
+            if field.shape[2] > 1:
+                c, past_c = _overlap(z + t * columns[j, 2], of_c)
+                _add_square(field, a, b, c + one, past_a, past_b, load * past_c)
+            _add_square(field, a, b, c, past_a, past_b, load - load * past_c)
 
 
-@partial(compiled, forceinline=True, _nrt=False)
-def _overlap(position: float, lattice: np.ndarray, axis: int, size: int) -> tuple[int, float]:
-    """Return the first cell that a box touches, and the share of the box that lies in it."""
-    low = max((position + lattice[1, axis]) * lattice[0, axis] - 0.5 * lattice[2, axis], 0.0)
-    cell = min(int(low), size - 1)
-    return cell, min((cell + 1 - low) / lattice[2, axis], 1.0) if cell < size - 1 else 1.0
+_inline = partial(compiled, forceinline=True, fastmath={"contract", "nnan", "nsz"}, _nrt=False)
+
+
+@_inline
+def _overlap(position: float, lattice: tuple[float, ...]) -> tuple[np.uint64, float]:
+    """Return the first cell that a box touches, and the share of the box that lies past it.
+
+    ``lattice`` has the cells per length, the lower side of a box at 0 in cells from the wall, one
+    over the box's width, and the highest that its lower side can be.
+    """
+    rate, origin, narrowness, highest = lattice
+    low = min(max(position * rate + origin, 0.0), highest)
+    cell = np.int64(low)
+    return np.uint64(cell), max(1 - (cell + 1 - low) * narrowness, 0.0)
+
+
+@_inline
+def _add_square(
+    field: np.ndarray, a: int, b: int, c: int, past_a: float, past_b: float, load: float
+) -> None:
+    next_a, next_b, far = a + np.uint64(1), b + np.uint64(1), load * past_a
+    field[a, b, c] += (load - far) * (1 - past_b)
+    field[a, next_b, c] += (load - far) * past_b
+    field[next_a, b, c] += far * (1 - past_b)
+    field[next_a, next_b, c] += far * past_b

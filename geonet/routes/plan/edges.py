@@ -6,8 +6,8 @@ of its width. So a plan keeps an unused edge in reserve if its *slack*, |x - y|^
 small beside that width times the partner's distance from the present one.
 
 A plan's edges are stored by row: row i has those from ``starts[i]`` up to ``starts[i + 1]``, and
-edge e leads to the column ``partners[e]``. Candidates are stored by *group*, of up to four rows with
-one parent and so the same partners, and each candidate has a weight for each of the four.
+edge e leads to the column ``partners[e]``. Candidates are stored by *group*: up to four rows
+with one parent and so the same partners. Each candidate has a weight for each of the four.
 """
 
 import math

@@ -1,6 +1,5 @@
 """The geodesic of an entropic plan between two inputs' sub-cells."""
 
-
 import numpy as np
 
 from geonet.arrays.kinds import Array, to_host
@@ -11,13 +10,13 @@ from geonet.grids.support import least_square_distance
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 from geonet.routes.plan.cutting import SubCells
 from geonet.routes.plan.divergence import Divergence
-from geonet.routes.plan.drawing import laid_down
+from geonet.routes.plan.drawing import MASS, laid_down
 
 POINTS_AT_ONCE = 2**14
 FINEST = 2
 """A frame is laid on cells at least this many sub-cells wide."""
-ERROR_PER_CHANGE = 0.4
-"""Halving the sub-cells cuts the error about threefold, so this share of the change is left."""
+ERROR_PER_CHANGE = 0.6
+"""Halving the sub-cells cuts the error two- to threefold, so this share of the change is left."""
 ERROR_PER_MISFIT = 0.25
 """Both ends have exactly their masses, so only this share of the misfit shows in a frame."""
 
@@ -50,8 +49,8 @@ class PlanFlow:
         drawn = tuple(
             n * max(1, min(int(h / w / FINEST + 0.01), -(-m // n))) for n, h, w, m in sizes
         )
-        frame = resample(laid_down(self.plan, t, self.grid, drawn, False)[0], shape)
-        return frame / frame.sum()
+        frame = resample(laid_down(self.plan, t, self.grid, drawn), shape)
+        return frame.clip(0) / frame.sum()
 
     def frames(self, times: Times, shape: Shape) -> Array:
         def draw(inner: Times) -> np.ndarray:
@@ -66,7 +65,7 @@ class PlanFlow:
             grid, changes = self.grid, []
             for t in (0.25, 0.5, 0.75):
                 fine, coarse = (
-                    laid_down(x, t, grid, grid.shape, False) for x in (self.plan, self._parent)
+                    laid_down(x, t, grid, grid.shape) for x in (self.plan, self._parent)
                 )
                 changes.append(np.abs(fine - coarse).sum())
             self._residual = ERROR_PER_CHANGE * max(changes) + ERROR_PER_MISFIT * self.plan.misfit
@@ -87,12 +86,13 @@ class PlanFlow:
 
     def _motion(self, t: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean velocity in each cell, which is zero in empty ones, and the density."""
-        grid = self.grid
-        fields = laid_down(self.plan, t if self._order > 0 else 1 - t, grid, grid.shape, True)[None]
-        masses, spacing = fields[:, :1], np.reshape(grid.spacing, (-1, *[1] * grid.ndim))
-        return self._order * fields[:, 1:] / (
-            np.maximum(masses, 1e-300) * spacing
-        ), masses * grid.cells
+        grid, t = self.grid, t if self._order > 0 else 1 - t
+        masses, *momenta = (
+            laid_down(self.plan, t, grid, grid.shape, k) for k in range(MASS, grid.ndim)
+        )
+        rates = self._order / np.maximum(masses, 1e-300)
+        velocity = [momentum * rates / h for momentum, h in zip(momenta, grid.spacing, strict=True)]
+        return np.array([velocity]), masses[None, None] * grid.cells
 
     def velocity(self, t: float) -> Array:
         return self._motion(t)[0]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geonet.arrays.threads import spread_range
 from geonet.routes.plan.balance import Balance, balanced
 from geonet.routes.plan.clouds import AXES, Cloud
 from geonet.routes.plan.edges import GROUP, keep_edges, list_groups, refine_potential, weigh
@@ -21,13 +22,14 @@ RESERVE = 1.0
 MOST_CANDIDATES = 2**27
 """Rather than pass down more candidates than this, a plan drops its faintest edges."""
 STEPS_PER_WEIGHING, MOST_WEIGHINGS = 25, 20
+WEIGHTS_PER_THREAD = 2**17
 LONGEST_MOVE = 200.0
 """Once the potential has moved by this many epsilons, the smallest weights no longer hold."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Edge e of row i carries ``flows[e]`` to the column ``partners[e]``. Rows have their masses."""
+    """Edge e of row i carries ``flows[e]`` to column ``partners[e]``. Rows have their masses."""
 
     rows: Cloud
     columns: Cloud
@@ -52,7 +54,9 @@ def solve_plan(
     sources, targets = (_raised(clouds, depth) for clouds in (sources, targets))
     epsilons = [epsilon, *(epsilon * COARSE_EPSILON * 4**level for level in range(1, depth))]
     edge = np.array([0, 1], np.uint64), np.zeros(1, np.uint32), np.ones(1, np.float32)
-    plan = Plan(sources[-1], targets[-1], *edge, epsilons[-1], *np.zeros((2, 1)), np.ones(1), 0, 0)
+    plan = Plan(
+        sources[-1], targets[-1], *edge, epsilons[-1], np.zeros(1), np.zeros(1), np.ones(1), 0, 0
+    )
     for level in reversed(range(depth - 1)):
         rows, columns, own_goal, most_edges = sources[level], targets[level], goal, None
         if level:
@@ -81,14 +85,30 @@ def _refined(
         coarse.column_potential, coarse.epsilon, coarse.columns.children, columns.points,
         potential, origins,
     )  # fmt: skip
-    candidates = list_groups(
+    candidates: tuple[np.ndarray, np.ndarray, np.ndarray] = list_groups(
         coarse.starts, coarse.partners, coarse.rows.children, coarse.columns.children
     )
     masses = np.concatenate([rows.masses, np.zeros(GROUP - 1)])
     tight, weights = np.empty(count), np.empty((len(candidates[2]), GROUP))
+
+    def weigh_groups(first: int, last: int) -> None:
+        firsts, offsets = (array[first : last + 1] for array in candidates[:2])
+        weigh(
+            firsts,
+            offsets,
+            candidates[2],
+            rows.points,
+            columns.points,
+            potential,
+            epsilon,
+            tight,
+            weights,
+        )
+        np.exp(own := weights[offsets[0] : offsets[-1]], out=own)
+
     for _ in range(MOST_WEIGHINGS):
-        weigh(*candidates, rows.points, columns.points, potential, epsilon, tight, weights)
-        first = Balance((*candidates, np.exp(weights, out=weights)), masses, columns.masses, roots)
+        spread_range(weigh_groups, len(candidates[0]) - 1, weights.size // WEIGHTS_PER_THREAD)
+        first = Balance((*candidates, weights), masses, columns.masses, roots)
         state, taken = balanced(first, goal, STEPS_PER_WEIGHING)
         moves, steps = np.log(state.scalings / roots), steps + taken
         potential += epsilon * moves

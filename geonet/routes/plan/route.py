@@ -11,7 +11,7 @@ from geonet.routes.plan.cutting import SubCells, cuts_within
 from geonet.routes.plan.flow import PlanFlow
 
 MOVING_BLUR, WHOLE_CELL_BLUR, RESTING_BLUR = 1.3, 0.9, 0.65
-"""The root of epsilon, in sub-cells. Under the first, straight paths sharpen moving mass by about as
+"""The root of epsilon, in sub-cells. Under the first, straight paths sharpen moving mass about as
 much as laying it on the grid blurs it. Uncut cells take the second, and mass at rest the third."""
 MISSED_GOAL = 2.0
 """A plan has failed if its misfit is over this many times the goal."""
@@ -20,7 +20,7 @@ MISSED_GOAL = 2.0
 def solve(
     masses: np.ndarray, grid: Grid, pairs: list[int], points: int, halves: int, goal: float
 ) -> Attempt:
-    """Return the attempt for ``masses``, ``(1, 2, *shape)``, with a misfit of ``goal`` if it can be.
+    """Return the attempt for ``masses``, ``(1, 2, *shape)``, with a misfit of ``goal`` if possible.
 
     ``points`` and ``halves`` are the budgets of `cuts_within`.
     """

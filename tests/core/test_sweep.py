@@ -1,0 +1,18 @@
+"""A seeded slice of `./run sweep`."""
+
+import pytest
+
+import geonet
+from sweep import faults, sweep_pair
+
+LARGEST = 64 * 64
+
+
+@pytest.mark.parametrize("method", ["auto", "classical"])
+@pytest.mark.parametrize("first", range(0, 300, 50))
+def test_hard_pairs_meet_their_invariants_and_known_answers(first, method):
+    for index in range(first, first + 50):
+        pair = sweep_pair(1 + (method == "auto"), index)
+        if pair.source.size <= LARGEST:
+            path = geonet.geodesic(pair.source, pair.target, method=method, spacing=pair.spacing)
+            assert faults(pair, path)[0] == [], f"pair {index}, {pair.name}"
