@@ -40,14 +40,14 @@ def supports(ends: np.ndarray, difference: float) -> list[Support]:
         return [Support(end, (0,) * len(axes)) for end in ends]
     found = []
     for end in ends:
-        lit = end > 0 if difference > ALIKE else ends.any(0)
+        lit: np.ndarray = np.asarray(end > 0 if difference > ALIKE else ends.any(0))
         lines = [lit.any(tuple(j for j in axes if j != k)).nonzero()[0] for k in axes]
         box = tuple(slice(line[0], line[-1] + 1) for line in lines)
         found.append(Support(end[box], tuple(int(line[0]) for line in lines)))
     return found
 
 
-def cliff_boxes(marginals: list[np.ndarray]) -> Boxes | None:
+def cliff_boxes(marginals: list[np.ndarray], differences: list[float]) -> Boxes | None:
     """Return the inputs' boxes, from the ``(batch, inputs, size)`` marginals of mean-1 densities.
 
     Only a side at which the mass stops short is moved in from the wall. Where it fades out, the
@@ -65,7 +65,9 @@ def cliff_boxes(marginals: list[np.ndarray]) -> Boxes | None:
             )
             insets.append(first * (edge > np.maximum(CLIFF * inner, FAINT_EDGE * mean)))
         sides.append(np.concatenate([insets[0], lines.shape[2] - insets[1]], 2))
-    boxes = np.stack(sides, 2)
+    boxes, alike = np.stack(sides, 2), np.array(differences) <= ALIKE
+    boxes[alike, ..., 0] = boxes[alike, ..., 0].min(1, keepdims=True)
+    boxes[alike, ..., 1] = boxes[alike, ..., 1].max(1, keepdims=True)
     return (
         boxes if (boxes[..., 1] - boxes[..., 0] < [x.shape[2] for x in marginals]).any() else None
     )

@@ -34,7 +34,7 @@ HOPELESS_MISFIT = 0.1
 """After this misfit on a coarse grid, finer grids are not tried."""
 SMOOTH_GAP, GAP_PER_ROUGHNESS, MOST_GAP = 0.02, 0.25, 0.15
 """The gap may be the first, plus the second times the roughness, up to the third."""
-WIDE_GAP, GAP_NEAR_ENDS = 0.08, 0.25
+WIDE_GAP, GAP_NEAR_ENDS = 0.08, 0.18
 """An answer with a wider gap than the first is checked near both ends too, against the second."""
 DOUBT, DOUBT_PER_DISTANCE = 0.1, 0.01
 """How far the distance and the mean velocity may be out: so many cells, plus this share of W2."""

@@ -138,3 +138,15 @@ def test_empty_margins_change_neither_frames_nor_distance(shape, method):
     padded = geonet.geodesic(*(np.pad(end, (7, 30)) for end in ends), method=method)
     np.testing.assert_allclose(padded.frames(0.3), np.pad(path.frames(0.3), (7, 30)), atol=1e-6)
     assert padded.distance == pytest.approx(path.distance)
+
+
+@methods
+@pytest.mark.parametrize("t", [0.03, 0.4])
+def test_specks_on_a_shape_s_rim_keep_their_mass_through_a_fraction_of_a_cell(t, method):
+    specks = np.zeros((15, 57))
+    specks[0, 0], specks[7, 30], specks[-1, -1] = 1, 2, 3
+    ends = [placed((37, 101), (specks, corner)) for corner in ((0, 0), (9, 27))]
+    columns = geonet.geodesic(*ends, method=method).frames(t).sum(0)
+    np.testing.assert_allclose(
+        np.add.reduceat(columns, [0, 25, 50]), np.array([1, 2, 3]) / 6, atol=0.01
+    )

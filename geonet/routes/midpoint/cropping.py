@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from geonet.arrays.compiling import compiled
-from geonet.arrays.kinds import Array, empty, marginals, zeros
+from geonet.arrays.kinds import Array, marginals, zeros
 from geonet.grid import Grid
+from geonet.routes.flow import Shape
 
 LEFT_OUT = 1e-12
 """The share of the mass that may lie beyond each side of a crop."""
@@ -26,19 +27,22 @@ class Crop:
     whole: Grid
     shape: tuple[int, ...]
     origins: np.ndarray
-    """The index of each box's first cell, ``(batch, 2, ndim)``."""
+    """The index of each box's first cell, ``(batch, 2, ndim)``. A box may reach past the walls."""
+    is_whole: bool = False
 
     @classmethod
     def of_whole(cls, grid: Grid, batch: int) -> "Crop":
-        return cls(grid, grid.shape, np.zeros((batch, 2, grid.ndim), int))
-
-    @property
-    def is_whole(self) -> bool:
-        return self.shape == self.whole.shape
+        return cls(grid, grid.shape, np.zeros((batch, 2, grid.ndim), int), True)
 
     @property
     def grid(self) -> Grid:
         return self.whole if self.is_whole else Grid(self.shape, self.whole.spacing)
+
+    @property
+    def overhangs(self) -> bool:
+        if self.is_whole:
+            return False
+        return bool(self.origins.min() < 0 or (self.origins + self.shape > self.whole.shape).any())
 
     @property
     def travel(self) -> np.ndarray:
@@ -46,12 +50,12 @@ class Crop:
         return self.origins[:, 1] - self.origins[:, 0]
 
     def of(self, pairs: list[int]) -> "Crop":
-        return Crop(self.whole, self.shape, self.origins[pairs])
+        return Crop(self.whole, self.shape, self.origins[pairs], self.is_whole)
 
     def doubled(self) -> "Crop":
         """Return the same boxes with every cell halved."""
         whole = self.whole.with_shape(tuple(2 * n for n in self.whole.shape))
-        return Crop(whole, tuple(2 * n for n in self.shape), 2 * self.origins)
+        return Crop(whole, tuple(2 * n for n in self.shape), 2 * self.origins, self.is_whole)
 
     def origins_at(self, times: tuple[float, ...]) -> np.ndarray:
         """Return where the boxes' first cells are, ``(batch * len(times), ndim)``."""
@@ -61,22 +65,28 @@ class Crop:
     def cut(self, masses: Array) -> Array:
         if self.is_whole:
             return masses
-        out = empty(masses, (len(masses), 2, *self.shape))
+        out = zeros(masses, (len(masses), 2, *self.shape))
         for pair, ends in enumerate(self.origins.tolist()):
             for end, origin in enumerate(ends):
-                box = [slice(a, a + n) for a, n in zip(origin, self.shape, strict=True)]
-                out[pair, end] = masses[pair, end, *box]
+                of_box, of_whole = _overlap(origin, self.shape, self.whole.shape)
+                out[pair, end, *of_box] = masses[pair, end, *of_whole]
         return out
 
 
-def pasted(values: Array, origins: np.ndarray, shape: tuple[int, ...]) -> Array:
+def pasted(values: Array, origins: np.ndarray, shape: Shape) -> Array:
     """Return ``(items, channels, *shape)``, zero but for each item's ``values`` at its origin."""
     out = zeros(values, (*values.shape[:2], *shape))
     for item, origin in enumerate(origins.tolist()):
-        sizes = [min(n, end - a) for n, a, end in zip(values.shape[2:], origin, shape, strict=True)]
-        box = [slice(a, a + n) for a, n in zip(origin, sizes, strict=True)]
-        out[item, :, *box] = values[item, :, *map(slice, sizes)]
+        of_box, of_whole = _overlap(origin, values.shape[2:], shape)
+        out[item, :, *of_whole] = values[item, :, *of_box]
     return out
+
+
+def _overlap(origin: list[int], box: Shape, whole: Shape) -> tuple[list[slice], list[slice]]:
+    """Return the cells that a ``box`` at ``origin`` shares with the ``whole``, as each counts."""
+    sizes = list(zip(origin, box, whole, strict=True))
+    of_box = [slice(max(0, -first), min(n, size - first)) for first, n, size in sizes]
+    return of_box, [slice(max(0, first), min(first + n, size)) for first, n, size in sizes]
 
 
 def find_crops(masses: Array, grid: Grid) -> list[tuple[list[int], Crop]]:
@@ -88,11 +98,11 @@ def find_crops(masses: Array, grid: Grid) -> list[tuple[list[int], Crop]]:
     for axis, lines in enumerate(marginals(masses)):
         _fit_boxes(lines, axis, boxes)
     groups = defaultdict(list)
-    for pair, shape in enumerate(boxes[:, 2].tolist()):
-        groups[tuple(shape)].append(pair)
+    for pair, (*origins, shape) in enumerate(boxes.tolist()):
+        groups[tuple(shape), tuple(shape) == grid.shape and not np.any(origins)].append(pair)
     return [
-        (pairs, Crop(grid, shape, boxes[pairs if len(groups) > 1 else slice(None), :2]))
-        for shape, pairs in groups.items()
+        (pairs, Crop(grid, shape, boxes[pairs, :2], whole))
+        for (shape, whole), pairs in groups.items()
     ]
 
 
@@ -116,13 +126,11 @@ def _fit_boxes(lines: np.ndarray, axis: int, boxes: np.ndarray) -> None:
         travel = round(b_centre - a_centre)
         travel = max(min(travel, b_first, size - a_stop), -a_first, b_stop - size)
         first, stop = min(a_first, b_first - travel), max(a_stop, b_stop - travel)
-        low, high = max(0, -travel), min(size, size - travel)
-        # Supports that match get no margin, so that an edge beside a wall is read as any other.
-        length = stop - first
-        if a_stop - a_first < length or b_stop - b_first < length or length < 2:
-            length = min(-((-length - 2 * MARGIN) // SIZE_STEP) * SIZE_STEP, high - low)
-        if length < 2:
-            travel, low, high, length = 0, 0, size, size
-        first = max(min((first + stop - length) // 2, high - length), low)
+        length = -((first - stop - 2 * MARGIN) // SIZE_STEP) * SIZE_STEP
+        first = (first + stop - length) // 2
+        # A box that travels has a margin even past a wall, so no cell of a frame is cut in two.
+        if travel == 0:
+            length = min(length, size)
+            first = max(min(first, size - length), 0)
         boxes[pair, 0, axis], boxes[pair, 1, axis] = first, first + travel
         boxes[pair, 2, axis] = length

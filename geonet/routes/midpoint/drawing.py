@@ -70,6 +70,8 @@ def draw(
     else:
         frames, gaps = _blend((items, *sizes), versions, sums, lattices)
         frames = frames if crop.is_whole else pasted(frames, origins.astype(int), whole)
+    if crop.overhangs:  # A trace of the mass may have strayed past a wall.
+        frames /= frames.sum(tuple(range(1, frames.ndim)), keepdims=True)
     frames = resample(frames, shape).reshape(batch, -1, *shape)
     return Drawing(frames, to_host(gaps).reshape(batch, -1), to_host(lost).reshape(batch, -1))
 

@@ -65,17 +65,18 @@ def cuts_within(box: Support, spacing: tuple[float, ...], points: int, halves: i
     leaves at most ``points``.
     """
     occupied, shape = np.count_nonzero(occupancy(box.masses)), box.masses.shape
-    cuts, most_cuts = [1] * len(shape), max(2.0, math.sqrt(points / POINTS_PER_SQUARED_CUT))
-    while True:
-        sizes = zip(spacing, shape, cuts, strict=True)
-        widths = [h / cut * max(1, FEWEST_ALONG_AXIS / (n * cut)) for h, n, cut in sizes]
-        wide = NEARLY_AS_WIDE * max(widths)
-        more = [cut + (width > wide) for cut, width in zip(cuts, widths, strict=True)]
-        growth, budget = math.prod(more), max(points, halves) if max(more) <= 2 else points
-        if (
-            min(more) > most_cuts
-            or occupied * growth > budget
-            or box.masses.size * growth > MOST_BOX
-        ):
-            return tuple(cuts)
-        cuts = more
+    cuts, most_cuts = [1] * len(shape), math.sqrt(points / POINTS_PER_SQUARED_CUT)
+    for halving, budget in ((True, max(points, halves)), (False, points)):
+        while True:
+            widths = [h / cut for h, cut in zip(spacing, cuts, strict=True)]
+            if not halving:
+                sizes = zip(widths, shape, cuts, strict=True)
+                widths = [w * max(1, FEWEST_ALONG_AXIS / (n * cut)) for w, n, cut in sizes]
+            wide = NEARLY_AS_WIDE * max(widths)
+            more = [cut + (width > wide) for cut, width in zip(cuts, widths, strict=True)]
+            growth = math.prod(more)
+            too_fine = growth > 2 ** len(shape) if halving else min(more) > most_cuts
+            if too_fine or occupied * growth > budget or box.masses.size * growth > MOST_BOX:
+                break
+            cuts = more
+    return tuple(cuts)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from geonet.grid import Grid
-from geonet.grids.support import ALIKE, supports
+from geonet.grids.support import ALIKE, occupancy, supports
 from geonet.routes.flow import Attempt
 from geonet.routes.plan.cutting import SubCells, cuts_within
 from geonet.routes.plan.flow import PlanFlow
@@ -13,6 +13,7 @@ from geonet.routes.plan.flow import PlanFlow
 MOVING_BLUR, WHOLE_CELL_BLUR, RESTING_BLUR = 1.3, 0.9, 0.65
 """The root of epsilon, in sub-cells. Under the first, straight paths sharpen moving mass about as
 much as laying it on the grid blurs it. Uncut cells take the second, and mass at rest the third."""
+LOPSIDED = 3
 MISSED_GOAL = 2.0
 """A plan has failed if its misfit is over this many times the goal."""
 
@@ -31,6 +32,14 @@ def solve(
     order = -1 if source[first] < target[first] else 1
     boxes = supports(masses[0], difference)[::order]
     cuts = [cuts_within(box, grid.spacing, points, halves) for box in boxes]
+    # An input of few cells that spreads over many needs about as many sub-cells as they have.
+    counts = [
+        np.count_nonzero(occupancy(box.masses)) * math.prod(c)
+        for box, c in zip(boxes, cuts, strict=True)
+    ]
+    if LOPSIDED * min(counts) < max(counts):
+        few, budget = counts.index(min(counts)), max(points, min(int(max(counts)), halves) // 2)
+        cuts[few] = cuts_within(boxes[few], grid.spacing, budget, halves)
     if difference <= ALIKE:
         cuts = [min(cuts, key=math.prod)] * 2
     widest = MOVING_BLUR if min(map(max, cuts)) > 1 else WHOLE_CELL_BLUR
