@@ -3,7 +3,7 @@
 import numpy as np
 
 from geonet.arrays.compiling import compiled
-from geonet.grids.support import occupancy
+from geonet.grids.support import NEGLIGIBLE, occupancy
 
 
 def c_transform(potential: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
@@ -17,12 +17,13 @@ def c_transform(potential: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray
 
 
 def completed(potentials: np.ndarray, masses: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
-    """Return ``potentials``, ``(batch, 2, *shape)``, with their values in empty cells made exact.
+    """Make float64 ``potentials``, ``(batch, 2, *shape)``, exact in empty cells, and return them.
 
     A flow fixes a potential only where there is mass. Mass added elsewhere would go wherever is
     cheapest, so it costs the c-transform of the other end's potential.
     """
-    potentials = potentials.astype(np.float64)
+    if masses.min() > NEGLIGIBLE / masses[0, 0].size:
+        return potentials
     for pair, ends in zip(potentials, masses, strict=True):
         occupied = [occupancy(end) for end in ends]
         for here, there in ((0, 1), (1, 0)):

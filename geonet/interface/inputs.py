@@ -29,7 +29,8 @@ COORDINATES, LEAST_POINTS = (2, 3), 16
 
 def _is_tensor(value: Any) -> bool:
     """A caller who has a tensor has imported torch already."""
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
 
 
 def as_array(values: Any, name: str) -> Array:

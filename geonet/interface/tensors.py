@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from geonet.arrays.autograd import is_compiled
 from geonet.arrays.kinds import Array, to_host
@@ -92,9 +93,11 @@ class _Distance(torch.autograd.Function):
         return distance()
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-        gradient, results = torch.from_numpy(context.gradient()), list[Tensor | None]()
-        gradient = gradient.to(weights.device) * weights.reshape(-1, 1, 1)
-        for end, kind in enumerate(context.kinds):
-            results.append(kind and gradient[:, end].reshape(kind[0]).to(*kind[1:]))
+        gradient = context.gradient() * to_host(weights).reshape(-1, 1, 1)
+        results = [
+            kind and torch.from_numpy(gradient[:, end].reshape(kind[0])).to(kind[1], kind[2])
+            for end, kind in enumerate(context.kinds)
+        ]
         return None, None, *results

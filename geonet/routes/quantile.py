@@ -43,13 +43,10 @@ class QuantileFlow:
     def distance(self) -> Array:
         return np.array([self.width * self.mean_square**0.5])
 
-    def _at_centres(self, values: np.ndarray, t: float) -> np.ndarray:
-        out = np.empty(self.cells)
-        sweep(self.corners, values, t, 0.0, 1.0, out)
-        return out
-
     def velocity(self, t: float) -> Array:
-        return self._at_centres(self.corners[2], t)[None, None]
+        velocity = np.empty((1, 1, self.cells))
+        sweep(self.corners, self.corners[2], t, 0.0, 1.0, velocity[0, 0])
+        return velocity
 
     def mover(self, t: float, count: int) -> Mover:
         starts = self.corners[1]
@@ -65,12 +62,20 @@ class QuantileFlow:
         return move
 
     def potentials(self) -> Array:
-        """Integrate the shift along the source's positions; the target has the rest of the cost."""
-        _, starts, shifts = self.corners
-        work = np.zeros(len(shifts))
-        np.cumsum((starts[1:] - starts[:-1]) * (shifts[1:] + shifts[:-1]), out=work[1:])
-        sides = self._at_centres(-work, 0.0), self._at_centres(work + shifts * shifts, 1.0)
-        return np.array([sides]) * (self.width**2 / 2)
+        potentials = np.empty((1, 2, self.cells))
+        _potentials(self.corners, self.width**2 / 2, potentials[0])
+        return potentials
+
+
+@compiled
+def _potentials(corners: np.ndarray, scale: float, out: np.ndarray) -> None:
+    """Integrate the shift along the source's positions; the target has the rest of the cost."""
+    starts, shifts, values, work = corners[1], corners[2], np.empty((2, corners.shape[1])), 0.0
+    for k in range(len(starts)):
+        work += (starts[k] - starts[k - 1]) * (shifts[k] + shifts[k - 1]) if k else 0.0
+        values[0, k], values[1, k] = -work * scale, (work + shifts[k] * shifts[k]) * scale
+    for end in range(2):
+        sweep(corners, values[end], float(end), 0.0, 1.0, out[end])
 
 
 @compiled

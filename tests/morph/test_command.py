@@ -209,3 +209,19 @@ def test_a_morph_of_pictures_imports_no_other_decoder(tmp_path):
     )
     words = [sys.executable, "-c", code, "morph", "a.png", "a.png", "-o", "out.gif"]
     assert subprocess.check_output(words, cwd=tmp_path, text=True).endswith("\nset()\n")
+
+
+def test_the_first_morph_on_a_machine_says_that_it_is_compiling(tmp_path):
+    for name, row in (("a", [1, 1, 0, 0]), ("b", [0, 0, 1, 2])):
+        np.save(tmp_path / f"{name}.npy", row)
+    script = "import sys, geonet.cli.main as m; sys.modules['torch'] = None; m.main()"
+    command = [sys.executable, "-c", script, "morph", "a.npy", "b.npy", "-o", "out.npy"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    first, second = (
+        subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
+        )
+        for _ in range(2)
+    )
+    assert first.stderr.count("Compiling") == 1
+    assert second.stderr == ""
