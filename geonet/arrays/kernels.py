@@ -46,6 +46,7 @@ class _Variant:
     fields: list[tuple[int, np.dtype]]
     sums: int
     cost: int
+    least_sizes: list[tuple[int, int]]
 
 
 def kernel(formula: Callable[..., Any]) -> Callable[..., Any]:
@@ -72,6 +73,9 @@ def kernel(formula: Callable[..., Any]) -> Callable[..., Any]:
             variant = variants[tuple(key)]
         except KeyError:
             variant = variants[tuple(key)] = _compile(formula, len(shape) - 1, arguments)
+        for place, least in variant.least_sizes:
+            if min(arrays[place].shape[2:]) < least:
+                raise ValueError(f"{formula.__name__} cannot read patches of {arrays[place].shape}")
         batch, sizes = shape[0], shape[1:]
         cells, span, blocks = math.prod(sizes), sizes[0], 1
         new = np.empty if batch * cells < SMALL_CELLS else allocate
@@ -119,4 +123,6 @@ def _compile(formula: Callable[..., Any], ndim: int, arguments: tuple[Any, ...])
     cost = sum(COSTS.get(operation, 1) for operation in operations)
     cost *= USUAL_REPEATS if "loop" in operations else 1
     # Cells add their gradients to their neighbours', so an adjoint keeps to one thread.
-    return _Variant(loop, fields, sums, 0 if "unload" in operations else cost)
+    return _Variant(
+        loop, fields, sums, 0 if "unload" in operations else cost, list(program.least_sizes.items())
+    )

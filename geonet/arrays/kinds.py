@@ -25,7 +25,9 @@ def beside(like: Array, values: np.ndarray) -> Array:
         return values
     import torch
 
-    return torch.tensor(np.ascontiguousarray(values), device=like.device)
+    return torch.tensor(
+        np.array(values, values.dtype.newbyteorder("="), order="C"), device=like.device
+    )
 
 
 def zeros(like: Array, shape: tuple[int, ...]) -> Array:
@@ -67,7 +69,7 @@ def marginals(array: Array) -> list[np.ndarray]:
     others = [tuple(j for j in axes if j != k) for k in axes]
     if isinstance(array, np.ndarray):
         return [np.add.reduce(array, summed, np.float64) for summed in others]
-    return [to_host(array.double().sum(summed)) for summed in others]
+    return [to_host(array.double().sum(summed) if summed else array.double()) for summed in others]
 
 
 def as_single(array: Array) -> Array:

@@ -13,6 +13,10 @@ class Program(list[Any]):
     branches = True
     """Whether `either` may skip its rare case."""
 
+    def __init__(self) -> None:
+        self.least_sizes: dict[int, int] = {}
+        """The shortest axis that each array read in patches may have, by its place."""
+
     def add(self, operation: str, kind: str, inputs: Sequence[Any], detail: Any = None) -> "Symbol":
         self.append((operation, kind, [symbol.index for symbol in inputs], detail))
         return Symbol(self, len(self) - 1, kind)
@@ -166,6 +170,8 @@ class Argument:
 
     def patch(self, position: Sequence[Symbol], before: int = 0, after: int = 1) -> "Patch":
         assert self.kind == SINGLE
+        least = self.program.least_sizes
+        least[self.place] = max(least.get(self.place, 0), before + after + 1)
         # In this order a NaN becomes the lower bound, so every read is inside the array.
         nodes = [
             minimum(maximum(before, floor(value)), size - (1 + after))

@@ -116,7 +116,7 @@ def morph(
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
     with (
         Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
-        announcing_compilation(lambda: console.print(COMPILING)),
+        announcing_compilation(lambda: console.print(COMPILING, soft_wrap=True)),
     ):
         lines = run(job, bar)
     echo("\n".join(lines))

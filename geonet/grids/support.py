@@ -1,18 +1,26 @@
-"""Where an input has mass, and the box of cells on which it is reconstructed."""
+"""Where an input has mass, and the box of cells within which it is reconstructed.
+
+A box's sides act as walls, so a shape is read the same beside a wall as beside empty cells.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from geonet.arrays.compiling import compiled
+from geonet.arrays.kinds import marginals
 from geonet.grid import Grid
 
+LEFT_OUT = 1e-12
+"""The share of the mass that may lie beyond each side of a box. It is there for round-off."""
 NEGLIGIBLE = 1e-7
-"""Cells that hold less than this share of the mean occupied cell's mass count as empty."""
-ALIKE = 0.2
-"""Inputs within this L1 distance share one box, so that what they have in common is read alike."""
+"""A cell with less than this share of the mean occupied cell's mass is not carried by a plan."""
 CLIFF, FAINT_EDGE = 1 / 3, 1e-3
 """Mass stops short if its outermost line has these shares of the next one and of the mean."""
+SHARED = 0.01
+"""If less of the mass than this lies between two inputs' sides, both take the outer one. What
+nearly equal inputs have in common is then read alike."""
 
 Boxes = np.ndarray
 """Each input's first cell and the one after its last, by axis: ``(batch, inputs, ndim, 2)``."""
@@ -24,53 +32,63 @@ def occupancy(masses: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Support:
-    """An input's masses in the smallest box that holds them, whose first cell is at ``origin``.
-
-    The box's sides act as walls, so a shape is read the same beside a wall as beside empty cells.
-    """
+    """An input's masses in its box, whose first cell is at ``origin``."""
 
     masses: np.ndarray
     origin: tuple[int, ...]
 
 
-def supports(ends: np.ndarray, difference: float) -> list[Support]:
-    """Return those of a pair ``(2, *shape)`` whose L1 distance is ``difference``."""
-    flat, axes = ends.reshape(2, -1), range(ends.ndim - 1)
-    if min(flat[0, 0], flat[0, -1], flat[1, 0], flat[1, -1]) > 0:
-        return [Support(end, (0,) * len(axes)) for end in ends]
-    found = []
-    for end in ends:
-        lit: np.ndarray = np.asarray(end > 0 if difference > ALIKE else ends.any(0))
-        lines = [lit.any(tuple(j for j in axes if j != k)).nonzero()[0] for k in axes]
-        box = tuple(slice(line[0], line[-1] + 1) for line in lines)
-        found.append(Support(end[box], tuple(int(line[0]) for line in lines)))
-    return found
+def supports(ends: np.ndarray) -> list[Support]:
+    """Return those of a pair, ``(2, *shape)``."""
+    boxes = find_boxes(marginals(ends[None]))
+    return [
+        Support(ends[end, *box], tuple([s.start for s in box])) for _, end, box in each_box(boxes)
+    ]
 
 
-def cliff_boxes(marginals: list[np.ndarray], differences: list[float]) -> Boxes | None:
-    """Return the inputs' boxes, from the ``(batch, inputs, size)`` marginals of mean-1 densities.
+def find_boxes(lines: list[np.ndarray]) -> Boxes:
+    """Return the boxes, from each axis's marginals ``(batch, 2, size)``.
 
     Only a side at which the mass stops short is moved in from the wall. Where it fades out, the
-    reconstruction is the same either way. The result is None if no side moves.
+    reconstruction is the same either way.
     """
-    sides = []
-    for lines in marginals:
-        insets = []
-        for line in (lines, lines[..., ::-1]):
-            mean = line.mean(2, keepdims=True)
-            first = (line > NEGLIGIBLE * mean).argmax(2)[..., None]
-            edge, inner = (
-                np.take_along_axis(line, np.minimum(first + k, line.shape[2] - 1), 2)
-                for k in (0, 1)
-            )
-            insets.append(first * (edge > np.maximum(CLIFF * inner, FAINT_EDGE * mean)))
-        sides.append(np.concatenate([insets[0], lines.shape[2] - insets[1]], 2))
-    boxes, alike = np.stack(sides, 2), np.array(differences) <= ALIKE
-    boxes[alike, ..., 0] = boxes[alike, ..., 0].min(1, keepdims=True)
-    boxes[alike, ..., 1] = boxes[alike, ..., 1].max(1, keepdims=True)
-    return (
-        boxes if (boxes[..., 1] - boxes[..., 0] < [x.shape[2] for x in marginals]).any() else None
-    )
+    boxes = np.empty((len(lines[0]), 2, len(lines), 2), np.int64)
+    for axis, marginal in enumerate(lines):
+        _find_sides(marginal, axis, boxes)
+    return boxes
+
+
+@compiled
+def extent(line: np.ndarray) -> tuple[int, int, float]:
+    """Return the first cell with mass, the one after the last, and the total."""
+    first, stop, below, above, total = 0, len(line), 0.0, 0.0, 0.0
+    for i in range(len(line)):
+        total += line[i]
+    for i in range(len(line)):
+        below, above = below + line[i], above + line[-1 - i]
+        first, stop = first + (below <= LEFT_OUT * total), stop - (above <= LEFT_OUT * total)
+    return first, stop, total
+
+
+@compiled
+def _find_sides(lines: np.ndarray, axis: int, boxes: Boxes) -> None:
+    size = lines.shape[2]
+    for pair in range(len(lines)):
+        sides, total = boxes[pair, :, axis], 0.0
+        for end in range(2):
+            line = lines[pair, end]
+            first, stop, total = extent(line)
+            faint = FAINT_EDGE * total / size
+            low = line[first] > max(CLIFF * line[min(first + 1, size - 1)], faint)
+            high = line[stop - 1] > max(CLIFF * line[max(stop - 2, 0)], faint)
+            sides[end, 0], sides[end, 1] = first if low else 0, stop if high else size
+        for side in range(2):
+            lower, upper = min(sides[0, side], sides[1, side]), max(sides[0, side], sides[1, side])
+            between = 0.0
+            for i in range(lower, upper):
+                between += lines[pair, 0, i] + lines[pair, 1, i]
+            if between < SHARED * total:
+                sides[0, side] = sides[1, side] = upper if side else lower
 
 
 def each_box(boxes: Boxes) -> Iterator[tuple[int, int, list[slice]]]:

@@ -13,6 +13,7 @@ from geonet.interface import inputs
 from geonet.interface.layout import Layout
 from geonet.memory import require_frames_memory
 from geonet.routes.flow import Attempt, Flow
+from geonet.solve.tolerances import NO_GRADIENT
 
 POINTS_AT_ONCE = 2**15
 """On a CPU, points are moved in chunks that stay in cache."""
@@ -97,12 +98,13 @@ class Geodesic:
         flat = (len(masses), 2, -1)
         gradient = completed(potentials, masses, self._layout.inner.spacing).reshape(flat)
         gradient -= (gradient * masses.reshape(flat)).sum(2, keepdims=True)
-        scales = np.where(distance > 0, self._layout.unit / distance, 0)[:, None] / self._totals
+        resolved = np.abs(masses[:, 1] - masses[:, 0]).reshape(len(masses), -1).sum(1) > NO_GRADIENT
+        scales = np.where(resolved, self._layout.unit / distance, 0)[:, None] / self._totals
         return gradient * scales[:, :, None]
 
     @property
     def residual(self) -> Any:
-        """The self-check, as an L1 fraction; 0 if exact."""
+        """An estimate of the frames' L1 error, as a fraction of the mass; 0 if exact."""
         return self._per_pair(self._gather(lambda flow: flow.residual()))
 
     @property
@@ -163,7 +165,7 @@ class Geodesic:
 
 
 class ConvergenceError(RuntimeError):
-    """No route met the tolerance. ``path`` is the best result, and ``residual`` its self-check."""
+    """No route met the tolerance. ``path`` is the best result, and ``residual`` is its own."""
 
     def __init__(self, message: str, path: Geodesic) -> None:
         super().__init__(message, path)

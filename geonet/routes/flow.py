@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Protocol
 
 from geonet.arrays.kinds import Array, empty
@@ -21,7 +22,7 @@ class Flow(Protocol):
         """Return new cell masses ``(batch, len(times), *shape)``, each frame >= 0 with mass 1."""
 
     def residual(self) -> Array:
-        """Return the self-check ``(batch,)`` as an L1 fraction; 0 if exact."""
+        """Return an estimate of the frames' L1 error, ``(batch,)``; 0 if exact."""
 
     def distance(self) -> Array:
         """Return W2 in units of the grid's spacing, ``(batch,)``."""
@@ -39,6 +40,16 @@ class Flow(Protocol):
         """Return what takes source points to where they are at ``t``; ``count`` will be asked."""
 
 
+class Check(StrEnum):
+    """What an answer can fail on."""
+
+    MISFIT = "misfit"
+    GAP = "gap"
+    GAP_NEAR_ENDS = "gap near the ends"
+    DOUBT = "doubt"
+    RESIDUAL = "residual"
+
+
 @dataclass(frozen=True)
 class Attempt:
     """A route's answer for some pairs of a batch, which all passed or all failed alike."""
@@ -50,8 +61,7 @@ class Attempt:
     steps: list[int]
     diagnostics: Mapping[str, list[float]] = field(default_factory=dict)
     """The figure for each pair behind each check that was made."""
-    failed: str | None = None
-    """The name of the check that they failed."""
+    failed: Check | None = None
 
 
 def with_exact_ends(

@@ -17,12 +17,12 @@ CELLS_AT_ONCE = 2**16
 
 
 class QuantileFlow:
-    """One pair, ``(1, 2, cells)``, in cells ``width`` wide, whose L1 distance is ``difference``."""
+    """One pair, ``(1, 2, cells)``, in cells ``width`` wide."""
 
-    def __init__(self, masses: Array, width: float, difference: float) -> None:
+    def __init__(self, masses: Array, width: float) -> None:
         self.masses, self.width, self.cells = to_host(masses), width, masses.shape[2]
         cuts = min(MOST_PIECES_PER_CELL, max(1, PIECES // self.cells))
-        ends = supports(self.masses[0], difference)
+        ends = supports(self.masses[0])
         lines = [resample(end.masses, (len(end.masses) * cuts,)) for end in ends]
         self.corners = np.empty((3, len(lines[0]) + len(lines[1])))
         couple(*lines, self.corners)

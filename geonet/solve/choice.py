@@ -35,7 +35,7 @@ def solve(
         attempts.append(Attempt(StillFlow(masses[equal]), equal, "still", [0] * len(equal)))
     if len(grid.shape) == 1:
         for k in moving:
-            flow = QuantileFlow(masses[k : k + 1], grid.spacing[0], differences[k])
+            flow = QuantileFlow(masses[k : k + 1], grid.spacing[0])
             attempts.append(Attempt(flow, [k], "quantile", [0]))
     elif moving:
         for problem in cropped_problems(masses if not attempts else masses[moving], grid, moving):
@@ -59,12 +59,11 @@ def _solve_problem(
         problem = problem.of([k for k in range(len(problem.pairs)) if k not in rough])
     limits = [tolerances.midpoint_limits(traits, tol) for traits in problem.traits]
     for attempt in midpoint.solve(problem, limits, start):
-        if tol is None and not attempt.failed:
-            attempts.append(attempt)
-            continue
-        for single in midpoint.split(attempt):
-            own = problem.of([problem.pairs.index(single.pairs[0])])
-            attempts.append(after_midpoint(single, own, tol))
+        if attempt.failed:
+            attempt = after_midpoint(
+                attempt, problem.of([problem.pairs.index(attempt.pairs[0])]), tol
+            )
+        attempts.append(attempt)
     return attempts
 
 

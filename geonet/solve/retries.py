@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from geonet.arrays.kinds import to_host
-from geonet.routes.flow import Attempt
+from geonet.routes.flow import Attempt, Check
 from geonet.routes.midpoint import route as midpoint
+from geonet.routes.midpoint.checks import Limits
 from geonet.routes.midpoint.problem import Problem
 from geonet.solve import tolerances
 
@@ -18,29 +19,51 @@ def _residual(attempt: Attempt) -> float:
 
 def after_midpoint(attempt: Attempt, problem: Problem, tol: float | None) -> Attempt:
     """Return the best answer, given the midpoint route's first. It has failed if all did."""
-    limits = tolerances.midpoint_limits(problem.traits[0], tol)
-    if attempt.failed and attempt.route == "network":
+    (traits,), ndim = problem.traits, problem.crop.grid.ndim
+    limits, wanted = (
+        tolerances.midpoint_limits(traits, tol, True),
+        tol or tolerances.midpoint_error(traits),
+    )
+    attempt = midpoint.judged_anew(attempt, limits)
+    if attempt.route == "network" and (attempt.failed or _residual(attempt) > wanted):
         # The network can leave folds in empty space that steps do not undo.
-        attempt = midpoint.solve(problem, [limits], None)[0]
-    if attempt.failed in ("doubt", "gap near the ends"):
+        plain = midpoint.solve(problem, [limits], None)[0]
+        attempt = plain if attempt.failed or _is_better(plain, attempt) else attempt
+    if attempt.failed in (Check.DOUBT, Check.GAP_NEAR_ENDS):
         attempt = midpoint.with_more_steps(attempt, limits, tolerances.RETRY_GOAL * limits.goal)
+    if not attempt.failed or (
+        attempt.failed != Check.MISFIT and traits.exposure < tolerances.SMOOTH_EXPOSURE
+    ):
+        most_cells = tolerances.MOST_DEFAULT_CELLS if tol is None else tolerances.MOST_REFINED_CELLS
+        attempt = _refined(attempt, limits, wanted, most_cells // problem.crop.grid.cells, ndim)
     if attempt.failed:
         plan = by_plan(problem, tol)
         return replace(plan, steps=[attempt.steps[0] + plan.steps[0]])
-    if tol is None:
-        return attempt
-    cells = problem.crop.grid.cells
-    while _residual(attempt) > tol:
-        if (cells := cells * 2**problem.crop.grid.ndim) > tolerances.MOST_REFINED_CELLS:
-            break
+    if _residual(attempt) > max(
+        wanted, tolerances.LEAST_PLAN_ERROR if tol else tolerances.smooth_plan_error(traits)
+    ):
+        plan = by_plan(problem, tol)
+        if plan.failed != Check.MISFIT and _residual(plan) < _residual(attempt):
+            return plan
+    return replace(attempt, failed=Check.RESIDUAL) if tol and _residual(attempt) > tol else attempt
+
+
+def _refined(
+    attempt: Attempt, limits: Limits, wanted: float, most_growth: int, ndim: int
+) -> Attempt:
+    """Solve on ever finer grids while that helps, until the checks pass and the residual is met."""
+    while (attempt.failed or _residual(attempt) > wanted) and (most_growth := most_growth >> ndim):
         finer = midpoint.on_finer_grid(attempt, limits)
-        if finer.failed or not _residual(finer) < tolerances.REFINEMENT_GAIN * _residual(attempt):
+        if finer.failed == Check.MISFIT or (finer.failed and not attempt.failed):
+            break
+        if not _residual(finer) < tolerances.REFINEMENT_GAIN * _residual(attempt):
             break
         attempt = finer
-    if _residual(attempt) > max(tol, tolerances.LEAST_PLAN_ERROR):
-        plan = by_plan(problem, tol)
-        attempt = plan if _residual(plan) < _residual(attempt) else attempt
-    return attempt if _residual(attempt) <= tol else replace(attempt, failed="residual")
+    return attempt
+
+
+def _is_better(new: Attempt, old: Attempt) -> bool:
+    return not new.failed and _residual(new) < tolerances.REFINEMENT_GAIN * _residual(old)
 
 
 def by_plan(problem: Problem, tol: float | None) -> Attempt:
@@ -67,4 +90,8 @@ def by_plan(problem: Problem, tol: float | None) -> Attempt:
         if finer.failed or not _residual(finer) < _residual(best):
             break
         best = finer
-    return best if tol is None or _residual(best) <= tol else replace(best, failed="residual")
+    return (
+        best
+        if best.failed or tol is None or _residual(best) <= tol
+        else replace(best, failed=Check.RESIDUAL)
+    )

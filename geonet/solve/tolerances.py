@@ -4,12 +4,16 @@ The grid's own error grows with the inputs' roughness, so the limits follow that
 inputs also need a misfit that is small beside their difference. See `Traits`.
 """
 
+import math
+
 from geonet.routes.midpoint.checks import Limits
 from geonet.routes.midpoint.ends import Traits
 from geonet.routes.midpoint.flow import ERROR_PER_GAP
 
 EQUAL = 1e-14
 """Inputs this close differ only by the rounding of their normalisation."""
+NO_GRADIENT = 2e-6
+"""Between inputs this close the potentials are mostly rounding, and the gradient is taken as 0."""
 
 # The choice of route
 
@@ -40,6 +44,10 @@ DOUBT, DOUBT_PER_DISTANCE = 0.1, 0.01
 """How far the distance and the mean velocity may be out: so many cells, plus this share of W2."""
 MOST_DOUBT_PER_DISTANCE = 0.1
 """A short distance may not be out by more than this share of itself."""
+MOST_DEFAULT_CELLS = 2**18
+"""A pair whose gap is too wide is solved on finer grids, up to this size if no ``tol`` is set."""
+SMOOTH_EXPOSURE = 0.05
+"""Finer grids are tried after a failed check only for a pair with less exposure than this."""
 RETRY_GOAL = 0.2
 """A pair that only just fails goes on to this share of its goal."""
 
@@ -85,25 +93,35 @@ def _goal(usual: float, difference: float, tol: float | None) -> float:
     return goal
 
 
-def midpoint_limits(traits: Traits, tol: float | None = None) -> Limits:
-    """Return what a potential must meet to be an answer at all; ``tol`` can only loosen that."""
+def midpoint_limits(traits: Traits, tol: float | None = None, lenient: bool = False) -> Limits:
+    """Return what a potential must meet to be accepted at once.
+
+    If ``lenient``, it is what one must meet to be an answer at all, whose residual can be trusted.
+    """
     roughness, difference, _ = traits
     usual = min(max(GOAL_PER_ROUGHNESS * roughness, LEAST_GOAL), MOST_GOAL)
     goal = max(_goal(usual, difference, tol), ROUNDING_MISFIT)
-    misfit = min(SMOOTH_MISFIT + MISFIT_PER_ROUGHNESS * roughness, MOST_MISFIT)
+    misfit = min(
+        math.inf if lenient else SMOOTH_MISFIT + MISFIT_PER_ROUGHNESS * roughness, MOST_MISFIT
+    )
     misfit = min(misfit, _goal(usual, difference, None) + MISFIT_PER_DIFFERENCE * difference)
-    gap = min(SMOOTH_GAP + GAP_PER_ROUGHNESS * roughness, MOST_GAP)
+    gap = math.inf if lenient else (tol or midpoint_error(traits)) / ERROR_PER_GAP
     return Limits(
         goal=goal,
         misfit=max(misfit, goal),
         hopeless=HOPELESS_MISFIT,
-        gap=max(gap, min((tol or 0) / ERROR_PER_GAP, MOST_GAP)),
+        gap=min(gap, MOST_GAP),
         wide_gap=WIDE_GAP,
         gap_near_ends=GAP_NEAR_ENDS,
         doubt=DOUBT,
         doubt_per_distance=DOUBT_PER_DISTANCE,
         most_doubt_per_distance=MOST_DOUBT_PER_DISTANCE,
     )
+
+
+def midpoint_error(traits: Traits) -> float:
+    """Return the residual that the midpoint route should reach by default."""
+    return ERROR_PER_GAP * (SMOOTH_GAP + GAP_PER_ROUGHNESS * traits.roughness)
 
 
 def plan_goal(difference: float, tol: float | None) -> float:

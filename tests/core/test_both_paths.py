@@ -147,3 +147,19 @@ def test_training_has_the_same_gradients_on_both_paths(gaussians, ndim, side, re
     compiled = gradient()
     request.getfixturevalue("on_tensors")
     assert (gradient() - compiled).norm() < 0.01 * compiled.norm()
+
+
+@pytest.mark.parametrize("shape", [(6,), (1, 6), (6, 1, 1)])
+def test_a_network_takes_empty_cells_and_axes_of_one_cell(shape, kind):
+    source, target = (
+        kind(np.reshape(x, shape)) for x in ([0.0, 1, 2, 1, 0, 0], [0.0, 0, 0, 1, 2, 1])
+    )
+    source = torch.as_tensor(source).requires_grad_()
+    path = geonet.geodesic(source, target, method="operator", model=f"lagrangian-{len(shape)}d")
+    path.distance.backward()
+    assert path.distance.item() == pytest.approx(2, rel=0.02)
+    assert source.grad.flatten()[1] > 0 > source.grad.flatten()[3]
+    assert (
+        path.transport(np.zeros(len(shape), ">f8").squeeze()).shape
+        == np.zeros(len(shape)).squeeze().shape
+    )

@@ -117,9 +117,19 @@ def test_a_picture_moved_by_one_pixel_is_one_pixel_away(shape, margin, method):
         assert path.distance == pytest.approx(1, rel=1e-3)
 
 
+@methods
+@pytest.mark.parametrize(("haze", "speck"), [(0, 0), (1e-6, 0), (0, 0.5)])
+@pytest.mark.parametrize("tile", [np.ones((24, 24)), picture(24, 24)], ids=["flat", "picture"])
+def test_a_move_of_one_pixel_is_measured_beside_mass_that_stays(tile, haze, speck, method):
+    still = np.full((1, 1), speck), (39, 0)
+    ends = [placed((40, 40), (tile, (5, 5 + k)), still, background=haze) for k in (0, 1)]
+    assert geonet.geodesic(*ends, method=method).distance == pytest.approx(1, rel=0.01)
+
+
+@pytest.mark.parametrize("empty", [0, 1e-16])
 @pytest.mark.parametrize("rows", [(), (5,), (5, 6)])
-def test_a_block_beside_a_wall_has_the_same_shape_as_one_beside_empty_cells(rows):
-    line = np.broadcast_to([2, 2, 2, 0, 0, 0], (*rows, 6))
+def test_a_block_beside_a_wall_has_the_same_shape_as_one_beside_empty_cells(rows, empty):
+    line = np.broadcast_to([2, 2, 2, empty, empty, empty], (*rows, 6))
     assert geonet.geodesic(line, line[..., ::-1]).distance == pytest.approx(3, abs=1e-6)
 
 

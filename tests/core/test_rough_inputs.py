@@ -47,6 +47,7 @@ PRODUCTS = {
     "thin": ([([1, 3], [3, 1]), (bump(0.3, 0.01) + 0.05, bump(0.7, 0.005) + 0.05)], 0.03),
     "steep and thin": ([([1, 0.1], [0.05, 1]), (bump(0.3, 0.01), bump(0.7, 0.005))], 0.03),
     "three rows": ([(bump(0.4, 0.02), bump(0.6, 0.05)), ([3, 1, 0.2], [0.3, 1, 2])], 0.03),
+    "cliff": ([(SLOPE**1.5, SLOPE[::-1] ** 1.5)] * 2, 0.03),
     "slope": ([(SLOPE, SLOPE[::-1])] * 2, 0.03),
 }
 
@@ -197,3 +198,17 @@ def test_long_cells_have_the_distance_of_the_linear_program(gaussians, kind, asp
 def test_cells_too_long_to_solve_are_refused(gaussians):
     with pytest.raises(ValueError, match="over 1000 times as long"):
         geonet.geodesic(*gaussians(2).ends(16), spacing=(1, 1e8))
+
+
+def test_any_tol_that_a_smaller_one_meets_is_met_too():
+    truth, errors = product_of_lines(*PRODUCTS["cliff"][0]), []
+    for tol in (0.5, 0.1, 0.05, 0.03, 0.01):
+        errors.append(worst_error(geonet.geodesic(truth[0], truth[-1], tol=tol), truth))
+    assert all(later <= 1.1 * earlier for earlier, later in pairwise(errors))
+
+
+def test_inputs_that_differ_by_rounding_have_no_gradient(gaussians):
+    target = gaussians(2).frame(0, 24)
+    source = torch.tensor(target, dtype=torch.float32, requires_grad=True)
+    geonet.geodesic(source, target).distance.backward()
+    assert not source.grad.any()

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from geonet.cli.main import main
+from geonet.cli.morph import COMPILING
 
 
 @pytest.fixture
@@ -17,6 +18,7 @@ def geonet(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit) as stop:
             main()
         out, err = capsys.readouterr()
+        err = err.removeprefix(f"{COMPILING}\n")
         assert (stop.value.code or 0) == status, err
         assert err.count("\n") == (status > 0)
         return err if status else out

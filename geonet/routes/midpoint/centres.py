@@ -15,7 +15,7 @@ from geonet.arrays.formulas import (
     where,
 )
 from geonet.arrays.kernels import kernel
-from geonet.arrays.kinds import Array, as_single, beside, to_host
+from geonet.arrays.kinds import Array, as_single, beside, joined, to_host
 from geonet.grids.deposit import deposit
 from geonet.grids.differences import gradient_and_hessian
 from geonet.grids.interpolation import sample
@@ -111,6 +111,8 @@ def end_potential(
     """
     lattice = np.empty((len(travel), 2 + len(sizes)), np.float32)
     lattice[:, :2], lattice[:, 2:] = (end - 0.5, width), travel
+    for axis in [k for k, n in enumerate(ends.grid.shape, 2) if n == 1]:
+        potential = joined([potential, potential], axis)  # Interpolation needs two nodes.
     return _end_potential((len(travel), *sizes), as_single(potential), lattice, ends.rates, *tables)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from geonet.routes.flow import Attempt
+from geonet.routes.flow import Attempt, Check
 from geonet.routes.midpoint.flow import MidpointFlow
 from geonet.routes.midpoint.steps import Progress
 
@@ -38,34 +38,34 @@ def judge(
     flow: MidpointFlow, found: Progress, limits: list[Limits], pairs: list[int], route: str
 ) -> list[Attempt]:
     """Return one attempt for all the ``pairs`` that pass, and one for each that fails."""
-    figures = {"misfit": found.misfits}
+    figures: dict[str, list[float]] = {Check.MISFIT: found.misfits}
     failures = {
-        k: "misfit" for k, limit in enumerate(limits) if not found.misfits[k] <= limit.misfit
+        k: Check.MISFIT for k, limit in enumerate(limits) if not found.misfits[k] <= limit.misfit
     }
     if len(failures) < len(pairs):
-        figures["doubt"], distances = flow.doubt(found.pulled), flow.distance().tolist()
-        figures["gap"] = flow.gap().tolist()
+        figures[Check.DOUBT], distances = flow.doubt(found.pulled), flow.distance().tolist()
+        figures[Check.GAP] = flow.gap().tolist()
     for k, limit in enumerate(limits):
         if k in failures:
             continue
-        if not figures["gap"][k] <= limit.gap:
-            failures[k] = "gap"
-        elif not limit.allows_doubt(figures["doubt"][k], distances[k]):
-            failures[k] = "doubt"
-        elif figures["gap"][k] > limit.wide_gap:
-            if "gap near the ends" not in figures:
-                figures["gap near the ends"] = flow.gap_near_ends().tolist()
-            if not figures["gap near the ends"][k] <= limit.gap_near_ends:
-                failures[k] = "gap near the ends"
+        if not figures[Check.GAP][k] <= limit.gap:
+            failures[k] = Check.GAP
+        elif not limit.allows_doubt(figures[Check.DOUBT][k], distances[k]):
+            failures[k] = Check.DOUBT
+        elif figures[Check.GAP][k] > limit.wide_gap:
+            if Check.GAP_NEAR_ENDS not in figures:
+                figures[Check.GAP_NEAR_ENDS] = flow.gap_near_ends().tolist()
+            if not figures[Check.GAP_NEAR_ENDS][k] <= limit.gap_near_ends:
+                failures[k] = Check.GAP_NEAR_ENDS
     whole = Attempt(flow, pairs, route, found.steps, figures)
     if not failures:
         return [whole]
     passed = [k for k in range(len(pairs)) if k not in failures]
-    attempts = [part(whole, [k], failure) for k, failure in failures.items()]
-    return [part(whole, passed, None), *attempts] if passed else attempts
+    attempts = [_part(whole, [k], failure) for k, failure in failures.items()]
+    return [_part(whole, passed, None), *attempts] if passed else attempts
 
 
-def part(attempt: Attempt, chosen: list[int], failed: str | None) -> Attempt:
+def _part(attempt: Attempt, chosen: list[int], failed: Check | None) -> Attempt:
     """Return the attempt for some of its pairs."""
     assert isinstance(attempt.flow, MidpointFlow)
     figures = {name: [values[k] for k in chosen] for name, values in attempt.diagnostics.items()}

@@ -12,10 +12,9 @@ import numpy as np
 from geonet.arrays.compiling import compiled
 from geonet.arrays.kinds import Array, marginals, zeros
 from geonet.grid import Grid
+from geonet.grids.support import LEFT_OUT, extent
 from geonet.routes.flow import Shape
 
-LEFT_OUT = 1e-12
-"""The share of the mass that may lie beyond each side of a crop."""
 MARGIN, SIZE_STEP = 2, 4
 """Empty cells left around the mass, and what sizes are rounded to so that crops share tables."""
 
@@ -107,23 +106,15 @@ def find_crops(masses: Array, grid: Grid) -> list[tuple[list[int], Crop]]:
 
 
 @compiled
-def _support(line: np.ndarray) -> tuple[int, int, float]:
-    """Return the first cell with mass, the one after the last, and the centre of mass."""
-    first, stop, below, above, centre = 0, len(line), 0.0, 0.0, 0.0
-    for i in range(len(line)):
-        below, above, centre = below + line[i], above + line[-1 - i], centre + i * line[i]
-        first, stop = first + (below <= LEFT_OUT), stop - (above <= LEFT_OUT)
-    return first, stop, centre
-
-
-@compiled
 def _fit_boxes(lines: np.ndarray, axis: int, boxes: np.ndarray) -> None:
     """Set each pair's two origins and its size along ``axis``, from the inputs' marginals."""
     size = lines.shape[2]
     for pair in range(len(lines)):
-        a_first, a_stop, a_centre = _support(lines[pair, 0])
-        b_first, b_stop, b_centre = _support(lines[pair, 1])
-        travel = round(b_centre - a_centre)
+        (a_first, a_stop, _), (b_first, b_stop, _) = extent(lines[pair, 0]), extent(lines[pair, 1])
+        drift = 0.0
+        for i in range(size):
+            drift += i * (lines[pair, 1, i] - lines[pair, 0, i])
+        travel = round(drift)
         travel = max(min(travel, b_first, size - a_stop), -a_first, b_stop - size)
         first, stop = min(a_first, b_first - travel), max(a_stop, b_stop - travel)
         length = -((first - stop - 2 * MARGIN) // SIZE_STEP) * SIZE_STEP

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from geonet.arrays.kinds import Array, marginals
 from geonet.grid import Grid
-from geonet.grids.support import cliff_boxes
+from geonet.grids.support import find_boxes
 from geonet.routes.midpoint.cropping import Crop, find_crops
 from geonet.routes.midpoint.ends import Ends, Traits, densities_of
 
@@ -37,12 +37,12 @@ def cropped_problems(masses: Array, grid: Grid, pairs: list[int]) -> Iterator[Pr
     """``pairs`` are the places of ``masses``, ``(batch, 2, *shape)``, in the caller's batch."""
     for group, crop in find_crops(masses, grid):
         own = masses if len(group) == len(masses) else masses[group]
-        densities, traits = densities_of(crop.cut(own))
-        sharp, boxes = [x.exposure > LEAST_EXPOSURE for x in traits], None
-        if any(sharp):
-            boxes = cliff_boxes(marginals(densities), [x.difference for x in traits])
-        if boxes is not None:
-            boxes[[not x for x in sharp]] = [(0, n) for n in crop.shape]
+        densities, traits = densities_of(cut := crop.cut(own))
+        boxes = None
+        if any(x.exposure > LEAST_EXPOSURE for x in traits):
+            boxes = find_boxes(marginals(cut))
+            boxes[[x.exposure <= LEAST_EXPOSURE for x in traits]] = [(0, n) for n in crop.shape]
+            boxes = boxes if (boxes[..., 1] - boxes[..., 0] < crop.shape).any() else None
         yield Problem(
             [pairs[k] for k in group], own, crop, Ends(densities, crop.grid, boxes), traits
         )

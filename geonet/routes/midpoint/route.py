@@ -8,7 +8,7 @@ from geonet.arrays.kinds import Array, joined
 from geonet.arrays.threads import each
 from geonet.grids.levels import halved, prolong
 from geonet.routes.flow import Attempt
-from geonet.routes.midpoint.checks import Limits, judge, part
+from geonet.routes.midpoint.checks import Limits, judge
 from geonet.routes.midpoint.cropping import Crop
 from geonet.routes.midpoint.ends import Ends
 from geonet.routes.midpoint.flow import MidpointFlow
@@ -38,9 +38,12 @@ def solve(problem: Problem, limits: list[Limits], start: Start | None) -> list[A
     return judge(flow, found, limits, problem.pairs, "network" if start else "steps")
 
 
-def split(attempt: Attempt) -> list[Attempt]:
-    """Return an attempt for each pair."""
-    return [part(attempt, [k], attempt.failed) for k in range(len(attempt.pairs))]
+def judged_anew(attempt: Attempt, limits: Limits) -> Attempt:
+    """Return one pair's attempt with its verdict under other limits."""
+    flow = attempt.flow
+    assert isinstance(flow, MidpointFlow)
+    found = Progress(flow.potential, attempt.diagnostics["misfit"], attempt.steps)
+    return judge(flow, found, [limits], attempt.pairs, attempt.route)[0]
 
 
 def _solve_coarse_to_fine(

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from geonet.grid import Grid
-from geonet.grids.support import ALIKE, occupancy, supports
-from geonet.routes.flow import Attempt
+from geonet.grids.support import occupancy, supports
+from geonet.routes.flow import Attempt, Check
 from geonet.routes.plan.cutting import SubCells, cuts_within
 from geonet.routes.plan.flow import PlanFlow
 
@@ -14,6 +14,9 @@ MOVING_BLUR, WHOLE_CELL_BLUR, RESTING_BLUR = 1.3, 0.9, 0.65
 """The root of epsilon, in sub-cells. Under the first, straight paths sharpen moving mass about as
 much as laying it on the grid blurs it. Uncut cells take the second, and mass at rest the third."""
 LOPSIDED = 3
+"""An input with this many times fewer sub-cells than the other is cut further."""
+ALIKE = 0.2
+"""Inputs within this L1 distance are cut alike."""
 MISSED_GOAL = 2.0
 """A plan has failed if its misfit is over this many times the goal."""
 
@@ -30,7 +33,7 @@ def solve(
     source, target = masses.reshape(2, -1)
     first = (source != target).argmax()
     order = -1 if source[first] < target[first] else 1
-    boxes = supports(masses[0], difference)[::order]
+    boxes = supports(masses[0])[::order]
     cuts = [cuts_within(box, grid.spacing, points, halves) for box in boxes]
     # An input of few cells that spreads over many needs about as many sub-cells as they have.
     counts = [
@@ -48,5 +51,5 @@ def solve(
     flow = PlanFlow(masses, grid, cells, order, goal)
     plan = flow.plan
     figures = {"misfit": [plan.misfit], "points": [float(cells.points)]}
-    failed = None if plan.misfit <= MISSED_GOAL * goal else "misfit"
+    failed = None if plan.misfit <= MISSED_GOAL * goal else Check.MISFIT
     return Attempt(flow, pairs, "entropic", [plan.steps], figures, failed)
