@@ -29,7 +29,7 @@ class Soap(torch.optim.Optimizer):
     """Rotates each matrix's gradient G by the eigenvectors of E[G G^T] and E[G^T G].
 
     Physics-informed losses are badly conditioned, and this gains far more per step than it costs.
-    Parameters that are not matrices take plain AdamW steps.
+    A convolution's kernel is a matrix with a row for each output. Vectors take plain AdamW steps.
     """
 
     def __init__(
@@ -47,10 +47,11 @@ class Soap(torch.optim.Optimizer):
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None:
-                    update = _update(self.state[parameter], parameter.grad, *group["betas"])
+                    gradient = parameter.grad.flatten(1) if parameter.ndim > 2 else parameter.grad
+                    update = _update(self.state[parameter], gradient, *group["betas"])
                     if group["weight_decay"]:
                         parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                    parameter.sub_(update, alpha=group["lr"])
+                    parameter.sub_(update.view_as(parameter), alpha=group["lr"])
 
 
 def _update(state: dict[str, Any], gradient: Tensor, beta1: float, beta2: float) -> Tensor:

@@ -156,18 +156,22 @@ def test_each_boundary_loss_is_its_weight_times_the_squared_misfit(shared):
     assert terms == pytest.approx({"source": 2 * 0.1**2, "target": 5 * 0.2**2}, rel=1e-3)
 
 
-@pytest.mark.parametrize("ndim", [1, 2, 3])
+PRODUCT = {"branches": "product", "branch_gated": True, "shared_points": False, "wall_modes": 0}
+ER_AND_GE = {"epsilon": 0.01, "gradient_weight": 0.01}
+
+
 @pytest.mark.parametrize(
-    "options",
+    "config",
     [
-        {"branches": "product", "branch_gated": True, "shared_points": False, "wall_modes": 0},
-        {"epsilon": 0.01, "gradient_weight": 0.01},
+        *(PaperConfig(ndim, **SMALL, **PRODUCT) for ndim in (1, 2, 3)),
+        *(PaperConfig(ndim, **SMALL, **ER_AND_GE) for ndim in (1, 2, 3)),
+        PaperConfig(2, cells=8, sensors=8, form="separable", branch_width=4, **ER_AND_GE),
     ],
 )
-def test_the_gradient_of_the_loss_matches_finite_differences(ndim, options):
+def test_the_gradient_of_the_loss_matches_finite_differences(config):
     torch.manual_seed(0)
-    model = PaperGeONet(PaperConfig(ndim, **SMALL, **options)).double()
-    grid = Grid.unit((8,) * ndim)
+    model = PaperGeONet(config).double()
+    grid = Grid.unit((8,) * config.ndim)
     ends = uniform(2, 2, *grid.shape) * 2 / grid.cells
 
     def loss():

@@ -30,6 +30,14 @@ def test_soap_ends_far_below_adam_on_a_badly_conditioned_loss():
     assert finals[0] < finals[1] / 30
 
 
+def test_a_kernel_takes_the_steps_of_its_matrix():
+    loss = skewed_quadratic()
+    matrix, kernel = (torch.zeros(shape, requires_grad=True) for shape in ((6, 9), (6, 1, 3, 3)))
+    for weight in (matrix, kernel):
+        descend(Soap([weight], 0.1), weight, lambda weight: loss(weight.flatten(1)), range(15))
+    assert kernel.flatten(1).equal(matrix)
+
+
 def test_a_restored_state_continues_with_the_same_steps():
     loss = skewed_quadratic()
     weight = torch.zeros(6, 9, requires_grad=True)

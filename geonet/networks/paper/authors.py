@@ -10,6 +10,7 @@ from scipy.interpolate import CubicSpline
 from torch import Tensor
 
 from geonet.networks.paper.config import PaperConfig
+from geonet.networks.paper.deeponet import Trunk
 from geonet.networks.paper.mlp import MLP
 from geonet.networks.paper.model import PaperGeONet, read_sensors
 
@@ -49,6 +50,7 @@ def load_authors(folder: Path | str, ndim: int) -> PaperGeONet:
     net, files = model.density, Path(folder) / f"gmm{ndim}d"
     for index, branch in enumerate(net.branches):
         _load(branch.get_submodule("mlp"), files / f"Cty_branch{index}.pth")
+    assert isinstance(net.trunk, Trunk)
     _load(net.trunk.mlp, files / "Cty_trunk.pth")
     _to_unit_cube(net.trunk.mlp, ndim, net.scale)
     return model.eval().requires_grad_(False)

@@ -4,6 +4,18 @@ import math
 from dataclasses import dataclass, fields
 
 from geonet.networks.paper.jet import ACTIVATIONS
+from geonet.networks.paper.pyramid import COARSENING
+
+# The settings that one form reads and the other does not.
+_ONLY_FOR = {
+    "dense": (
+        *("branches", "branch_gated", "branch_activation", "branch_shortcut"),
+        *("trunk_gated", "trunk_width", "trunk_depth", "trunk_activation", "trunk_activated"),
+        *("frequency", "wall_modes", "density_basis", "potential_basis", "potential_scale"),
+        *("points", "shared_points", "even_points"),
+    ),
+    "separable": ("time_degree", "lattice_times"),
+}
 
 
 @dataclass(frozen=True)
@@ -15,6 +27,14 @@ class PaperConfig:
     """Inputs are resampled to this many cells a side."""
     sensors: int = 10
     """The branches read the mean density in this many windows a side."""
+
+    form: str = "dense"
+    """``dense``: branches and trunks are MLPs. ``separable``, in 2-D: each branch is convolutional
+    and reads every cell, and each trunk is polynomials of t times cosines of x and y."""
+    time_degree: int = 4
+    """The degree in t of a separable density. The potential's is one less."""
+    lattice_times: int = 3
+    """The separable form's collocation points are a lattice of the cells at this many times."""
 
     branches: str = "joint"
     """``joint``: one branch reads both inputs. ``product``: one each, multiplied."""
@@ -60,6 +80,7 @@ class PaperConfig:
     def __post_init__(self) -> None:
         choices = {
             "ndim": (1, 2, 3),
+            "form": tuple(_ONLY_FOR),
             "branches": ("joint", "product"),
             "branch_activation": tuple(ACTIVATIONS),
             "trunk_activation": tuple(ACTIVATIONS),
@@ -73,3 +94,22 @@ class PaperConfig:
                 least = int(field.type is int and name not in ("wall_modes", "potential_basis"))
                 if not least <= value < math.inf:
                     raise ValueError(f"{name} is {value}; give a finite number, {least} or more.")
+        self._check_form()
+
+    def _check_form(self) -> None:
+        for field in fields(self):
+            for form, names in _ONLY_FOR.items():
+                changed = field.name in names and getattr(self, field.name) != field.default
+                if changed and form != self.form:
+                    raise ValueError(
+                        f"{field.name} has no effect when form is {self.form}. "
+                        f"Leave it at {field.default!r}, or set form={form}."
+                    )
+        if self.form == "separable" and (
+            self.ndim != 2 or self.cells % COARSENING or self.sensors != self.cells
+        ):
+            raise ValueError(
+                f"form is separable, which needs 2-D data, cells a multiple of {COARSENING} and as "
+                f"many sensors, not {self.ndim}-D with cells={self.cells} and "
+                f"sensors={self.sensors}. Change them, or set form=dense."
+            )

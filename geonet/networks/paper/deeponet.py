@@ -1,6 +1,7 @@
 """A DeepONet: sum over l of branch_l(source, target) * trunk_l(x, t)."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -80,14 +81,20 @@ class Trunk(nn.Module):
 class DeepONet(nn.Module):
     """One scalar field of (x, t) for each pair of end points."""
 
-    def __init__(self, config: PaperConfig, basis: int, scale: float, wall_modes: int) -> None:
+    def __init__(self, branches: Sequence[nn.Module], trunk: nn.Module, scale: float) -> None:
         super().__init__()
+        self.branches = nn.ModuleList(branches)
+        self.trunk = trunk
+        self.scale = scale
+        self.tables = Tables()
+
+    @classmethod
+    def dense(cls, config: PaperConfig, basis: int, scale: float, wall_modes: int) -> "DeepONet":
+        """Return the DeepONet whose branches and trunk are MLPs."""
         count = 1 if config.branches == "joint" else 2
         inputs = 2 * config.sensors**config.ndim // count
-        self.branches = nn.ModuleList(Branch(config, inputs, basis) for _ in range(count))
-        self.trunk = Trunk(config, basis, wall_modes)
-        self.scale = scale / math.sqrt(basis)
-        self.tables = Tables()
+        branches = [Branch(config, inputs, basis) for _ in range(count)]
+        return cls(branches, Trunk(config, basis, wall_modes), scale / math.sqrt(basis))
 
     def coefficients(self, readings: Tensor) -> Tensor:
         """Return ``(batch, basis)`` from both inputs' sensor readings ``(batch, 2, sensors)``."""

@@ -10,7 +10,7 @@ from geonet.networks.paper.config import PaperConfig
 from geonet.networks.paper.jet import Jet, dot
 
 Residuals = Callable[[Tensor], tuple[Tensor, Tensor]]
-"""Points ``(batch or 1, count, ndim + 1)`` to both PDE residuals, each ``(batch, count)``."""
+"""Points ``(batch or 1, count, ndim + 1)``, or a lattice's shift, to both PDE residuals."""
 
 
 def continuity_residual(density: Jet, potential: Jet, epsilon: float) -> Tensor:
@@ -72,6 +72,11 @@ def boundary_losses(
     strides = config.cells ** torch.arange(config.ndim - 1, -1, -1, device=index.device)
     flat = (index * strides).sum(-1)[:, None].expand(len(ends), 2, -1)
     misfit = density(both).unflatten(1, (2, -1)) - ends.flatten(2).gather(2, flat)
+    return misfit_losses(config, misfit)
+
+
+def misfit_losses(config: PaperConfig, misfit: Tensor) -> dict[str, Tensor]:
+    """Return the boundary losses from C - mu at both ends, ``(batch, 2, ...)``."""
     return _mean_squares({"source": config.beta0, "target": config.beta1}, misfit.unbind(1))
 
 

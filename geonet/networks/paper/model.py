@@ -9,18 +9,14 @@ from torch.nn import functional
 
 from geonet.grid import Grid
 from geonet.networks.operator import Operator
+from geonet.networks.paper.collocation import COLLOCATIONS
 from geonet.networks.paper.config import PaperConfig
 from geonet.networks.paper.cube import Placement
 from geonet.networks.paper.deeponet import DeepONet
 from geonet.networks.paper.flow import PaperFlow
-from geonet.networks.paper.loss import (
-    boundary_losses,
-    continuity_residual,
-    draw_points,
-    hamilton_jacobi_residual,
-    pde_losses,
-)
+from geonet.networks.paper.loss import continuity_residual, hamilton_jacobi_residual, pde_losses
 from geonet.networks.paper.recipes import recipe
+from geonet.networks.paper.separable import SeparableDeepONet, SeparableFlow
 
 __all__ = ["PaperConfig", "PaperGeONet", "recipe"]
 
@@ -33,10 +29,15 @@ class PaperGeONet(Operator):
     def __init__(self, config: PaperConfig) -> None:
         super().__init__()
         self.config = config
-        self.density = DeepONet(config, config.density_basis, 1.0, wall_modes=0)
+        self.density: DeepONet
         self.potential: DeepONet | None = None
+        if config.form == "separable":
+            self.density = SeparableDeepONet.for_density(config)
+            self.potential = SeparableDeepONet.for_potential(config)
+            return
+        self.density = DeepONet.dense(config, config.density_basis, 1.0, wall_modes=0)
         if config.potential_basis:
-            self.potential = DeepONet(
+            self.potential = DeepONet.dense(
                 config, config.potential_basis, config.potential_scale, config.wall_modes
             )
 
@@ -48,8 +49,9 @@ class PaperGeONet(Operator):
     def flow(self, ends: Tensor, grid: Grid) -> PaperFlow:
         ends = ends.detach()
         placement = Placement.of(grid, self.config.cells)
-        densities = placement.densities(ends).to(self.density.trunk.mlp.output.weight)
-        return PaperFlow(self.density, self.potential, self.sense(densities), ends, grid, placement)
+        densities = placement.densities(ends).to(next(self.density.parameters()))
+        kind = SeparableFlow if self.config.form == "separable" else PaperFlow
+        return kind(self.density, self.potential, self.sense(densities), ends, grid, placement)
 
     def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:
         """Return the terms of Algorithm 1, each a mean over pairs and collocation points."""
@@ -60,19 +62,19 @@ class PaperGeONet(Operator):
         readings = self.sense(densities)
         of_density = self.density.coefficients(readings)
         of_potential = potential_net.coefficients(readings)
+        collocation = COLLOCATIONS[config.form](config)
 
-        def residuals(points: Tensor) -> tuple[Tensor, Tensor]:
-            density = self.density.jet(of_density, points, laplacian=config.epsilon > 0)
-            potential = potential_net.jet(of_potential, points, laplacian=True)
+        def residuals(draw: Tensor) -> tuple[Tensor, Tensor]:
+            density = collocation.jet(self.density, of_density, draw, config.epsilon > 0)
+            potential = collocation.jet(potential_net, of_potential, draw, True)
             return (
                 continuity_residual(density, potential, config.epsilon),
                 hamilton_jacobi_residual(potential, config.epsilon),
             )
 
-        points = draw_points(config, densities, generator)
-        return pde_losses(config, residuals, points, generator) | boundary_losses(
-            config, lambda at: self.density.values(of_density, at), densities, points
-        )
+        draw = collocation.draw(densities, generator)
+        inside = pde_losses(config, residuals, draw, generator)
+        return inside | collocation.boundary(self.density, of_density, densities, draw)
 
 
 def read_sensors(densities: Tensor, matrix: Tensor) -> Tensor:

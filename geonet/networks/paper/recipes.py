@@ -22,34 +22,30 @@ _MIXTURES = {
     2: PaperConfig(2),
     3: PaperConfig(3, sensors=6, density_basis=384, points=512),
 }
-# Photographs have far finer detail than mixtures, so the work goes into the density's basis.
+# Pictures have detail in every cell, which takes thousands of basis functions.
 _PICTURES = PaperConfig(
     2,
-    sensors=14,
-    branch_width=192,
-    trunk_width=96,
-    trunk_depth=2,
-    frequency=8.0,
-    wall_modes=8,
-    density_basis=320,
-    points=512,
-    alpha2=5e4,
+    sensors=32,
+    form="separable",
+    branch_width=48,
+    branch_depth=5,
+    alpha2=2e4,
+    beta0=30.0,
+    beta1=30.0,
 )
 
 
 def recipe(kind: str, ndim: int, data: str) -> Recipe:
     """Return the settings for ``kind`` (paper, er or ge) on the family ``data``."""
-    config = _PICTURES if ndim == 2 and not data.startswith("gmm") else _MIXTURES[ndim]
+    pictures = ndim == 2 and not data.startswith("gmm")
+    config = _PICTURES if pictures else _MIXTURES[ndim]
+    if data == "mnist":
+        config = replace(config, cells=28, sensors=28)
     if kind == "er":
         config = replace(config, epsilon=2.5e-4)
     if kind == "ge":
         config = replace(config, gradient_weight=2e-4)
-    return Recipe(
-        config,
-        batch=192,
-        learning_rate=8e-3,
-        betas=(0.97, 0.99),
-        weight_decay=3e-3,
-        warmup=0.01,
-        optimizer="soap",
-    )
+    shared = Recipe(config, 192, 8e-3, warmup=0.01, optimizer="soap")
+    if pictures:
+        return replace(shared, batch=16, learning_rate=2e-3, betas=(0.95, 0.99), weight_decay=1e-3)
+    return replace(shared, betas=(0.97, 0.99), weight_decay=3e-3)

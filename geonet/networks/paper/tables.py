@@ -19,7 +19,8 @@ class Tables:
 
     def get(self, trunk: nn.Module, key: Hashable, build: Callable[[], Tensor]) -> Tensor:
         """Return the table ``key``, built anew if the trunk's weights have changed in any way."""
-        weights = torch.cat([parameter.detach().flatten() for parameter in trunk.parameters()])
+        tensors = list(trunk.parameters()) or list(trunk.buffers())
+        weights = torch.cat([tensor.detach().flatten() for tensor in tensors])
         kept = self._weights
         if (kept.dtype, kept.device) != (weights.dtype, weights.device) or not kept.equal(weights):
             self._weights, self._tables = weights, OrderedDict()
