@@ -6,13 +6,13 @@ from typing import Annotated
 from typer import Exit, Option
 
 _DATA = (
-    "A folder of images or arrays, or a family: mixed-1d, mixed-2d, mixed-3d, gmm1d, gmm2d, "
-    "gmm2d-poster, gmm2d-sparse, gmm3d, photos, cifar."
+    "A folder of images or arrays, a .npy stack of densities, or a family: mixed-1d, mixed-2d, "
+    "mixed-3d, gmm1d, gmm2d, gmm2d-poster, gmm2d-sparse, gmm3d, photos, cifar, mnist."
 )
 
 
 def train(
-    data: Annotated[str, Option(metavar="FAMILY|FOLDER", help=_DATA)],
+    data: Annotated[str, Option(metavar="FAMILY|PATH", help=_DATA)],
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The checkpoint (safetensors).")
     ],

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from geonet.data.finite import cifar_source, folder_source
+from geonet.data.finite import cifar_source, folder_source, mnist_source, stack_source
 from geonet.data.mixed import DRAWS, mixed_source
 from geonet.data.mixtures import FAMILIES
 from geonet.data.source import Source
@@ -21,15 +21,19 @@ _GENERATED = (
 def open_source(
     data: str, cifar: str | None = None, track: Callable[[list[Path]], Iterable[Path]] = iter
 ) -> Source:
-    """Return the family named ``data``, or else the folder at that path."""
+    """Return the family named ``data``, or else the folder or ``.npy`` stack at that path."""
     if data in _GENERATED:
         return _GENERATED[data]
     if data == "cifar":
         return cifar_source(cifar)
-    folder = Path(data).expanduser()
-    if not folder.is_dir():
+    if data == "mnist":
+        return mnist_source()
+    path = Path(data).expanduser()
+    if path.suffix.lower() == ".npy" and path.is_file():
+        return stack_source(path)
+    if not path.is_dir():
         raise ValueError(
-            f"The data {data!r} is neither a folder nor a family. "
-            f"The families are {', '.join(_GENERATED)} and cifar."
+            f"The data {data!r} is neither a folder, a .npy file nor a family. "
+            f"The families are {', '.join(_GENERATED)}, cifar and mnist."
         )
-    return folder_source(folder, track)
+    return folder_source(path, track)

@@ -1,4 +1,4 @@
-"""Training pairs from a finite set of images: CIFAR-10, or a user's folder."""
+"""Training pairs from a finite set of images: CIFAR-10, MNIST, or a user's folder or stack."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -11,7 +11,9 @@ import torch
 
 from geonet.data.cells import normalise
 from geonet.data.cifar import HOW_TO_ADD, find_cifar, read_cifar
+from geonet.data.mnist import read_mnist
 from geonet.data.source import Shape, Source
+from geonet.data.stack import checked_density, open_stack
 from geonet.data.streams import stream
 from geonet.files.reading import read_density, readable_files
 from geonet.transport.spline import resample
@@ -33,6 +35,25 @@ def cifar_source(option: str | None) -> Source:
     return _collection("cifar", normalise(read_cifar(folder, "train"), 2))
 
 
+def mnist_source() -> Source:
+    """Return random pairs of the MNIST digits that are not kept for scoring."""
+    return _collection("mnist", normalise(read_mnist("train"), 2))
+
+
+def stack_source(path: Path) -> Source:
+    """Return random pairs of the densities along the first axis of a ``.npy`` file."""
+    images = []
+    for index, values in enumerate(open_stack(path)):
+        name = f"density {index} of {path}"
+        images.append(_reduced_masses(checked_density(values, name), name))
+    stack = np.stack(images)
+    source = _collection("stack", normalise(stack, stack.ndim - 1))
+    if stack.ndim == 4 and values.shape[-1] in (3, 4):
+        warning = "The last axis is read as depth: if it is colour, save the luma in its place."
+        return replace(source, note=f"{source.note} {warning}")
+    return source
+
+
 def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = iter) -> Source:
     """Return random pairs of the folder's files, all resampled to their commonest shape.
 
@@ -43,16 +64,12 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
     paths = [path for path in readable_files(folder) if not path.name.endswith(LOG_SUFFIX)]
     for path in track(paths):
         density = read_density(path)
-        if not density.any():
-            raise ValueError(f"{path} is all zeros, so it has no mass to move. Remove it.")
         if images and density.ndim != images[0].ndim:
             raise ValueError(
                 f"{path} has {density.ndim} axes but {paths[0]} has {images[0].ndim}. "
                 "A model has one dimension: put them in separate folders."
             )
-        # Reduced at once, so that memory does not grow with the size of the files.
-        masses = torch.from_numpy(normalise(density / density.max(), density.ndim))
-        images.append(resample(masses, _reduced(density.shape)).float())
+        images.append(_reduced_masses(density, str(path)))
     if len(images) < 2:
         raise ValueError(
             f"{folder} has {len(images)} image or array files, and training needs at least 2. "
@@ -64,6 +81,14 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
     if stretched := sum(_is_stretched(tuple(image.shape), shape) for image in images):
         return replace(source, note=f"{source.note} Stretched to that shape: {stretched}.")
     return source
+
+
+def _reduced_masses(density: np.ndarray, name: str) -> torch.Tensor:
+    """Reduce a density as it is read, so that memory does not grow with the size of the input."""
+    if not density.any():
+        raise ValueError(f"{name} is all zeros, so it has no mass to move. Remove it.")
+    masses = torch.from_numpy(normalise(density / density.max(), density.ndim))
+    return resample(masses, _reduced(density.shape)).float()
 
 
 def _is_stretched(shape: Shape, onto: Shape) -> bool:

@@ -41,7 +41,7 @@ class Options:
     def command(self, model: str, source: str) -> str:
         """Return the command line, with placeholders for the paths of this machine."""
         words = ["geonet", "train", "--model", model, "--data"]
-        words += ["DIR"] if source == "folder" else [source]
+        words += [{"folder": "DIR", "stack": "STACK"}.get(source, source)]
         words += ["--cifar", "DIR"] if source == "cifar" else []
         words += ["--start", self.public_start] if self.public_start else []
         for name in ("minutes", "steps", "seed", "batch", "learning_rate", "threads"):

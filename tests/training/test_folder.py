@@ -3,6 +3,8 @@ import pytest
 from PIL import Image
 
 from geonet.data.catalogue import open_source
+from geonet.training.launch import prepare
+from geonet.training.options import Options
 
 
 def lit_cells(source, split):
@@ -50,3 +52,59 @@ def test_an_unusable_folder_is_refused_with_the_cause(tmp_path, arrays, message)
         np.save(tmp_path / f"{index}.npy", array)
     with pytest.raises(ValueError, match=message):
         open_source(str(tmp_path))
+
+
+@pytest.mark.parametrize("shape", [(300,), (20, 90), (5, 6, 7)])
+def test_a_stack_gives_the_densities_that_a_folder_of_its_rows_gives(tmp_path, rng, shape):
+    stack = rng.integers(256, size=(5, *shape), dtype=np.uint8)
+    np.save(tmp_path / "stack.npy", stack)
+    (tmp_path / "rows").mkdir()
+    for index, density in enumerate(stack):
+        np.save(tmp_path / "rows" / f"{index}.npy", density)
+    drawn = [
+        open_source(str(tmp_path / name)).batch("train", 0, 0, 100)[0].flatten(0, 1).unique(dim=0)
+        for name in ("stack.npy", "rows")
+    ]
+    assert len(drawn[0]) == 5
+    np.testing.assert_allclose(*drawn, rtol=1e-4, atol=1e-9)
+
+
+def test_a_stack_of_colour_pictures_draws_a_warning(tmp_path):
+    np.save(tmp_path / "stack.npy", np.ones((4, 8, 8, 3)))
+    assert "if it is colour" in open_source(str(tmp_path / "stack.npy")).note
+
+
+@pytest.mark.parametrize(
+    ("stack", "message"),
+    [
+        (np.ones(5), r"shape \(5,\)"),
+        (np.ones((1, 5)), "at least 2 densities"),
+        (np.ones((3, 5, 5, 1)), "no axis of channels"),
+        (np.ones((2,) * 5), "1, 2 or 3 axes"),
+        (np.ones((3, 5), complex), "complex128"),
+        (np.array([[1, None]] * 2), "cannot read"),
+        ([[1, 1], [0, 0]], "density 1 of .* is all zeros"),
+        ([[1, 1], [1, 1], [1, -1]], "density 2 of .* negative"),
+        ([[np.nan, 1], [1, 1]], "density 0 of .* NaN"),
+    ],
+)
+def test_an_unusable_stack_is_refused_with_the_cause(tmp_path, stack, message):
+    np.save(tmp_path / "stack.npy", stack)
+    with pytest.raises(ValueError, match=message):
+        open_source(str(tmp_path / "stack.npy"))
+
+
+@pytest.mark.parametrize("kept", [0, 20, 200])
+def test_a_truncated_stack_is_refused_by_name(tmp_path, kept):
+    path = tmp_path / "stack.npy"
+    np.save(path, np.ones((9, 9)))
+    path.write_bytes(path.read_bytes()[:kept])
+    with pytest.raises(ValueError, match=r"cannot read .*stack\.npy"):
+        open_source(str(path))
+
+
+def test_the_record_of_a_run_on_a_stack_holds_no_path(tmp_path):
+    np.save(tmp_path / "private.npy", np.eye(9))
+    options = Options(str(tmp_path / "private.npy"), tmp_path / "out", "paper", steps=1)
+    command = prepare(options, open_source(options.data)).record.command
+    assert command == "geonet train --model paper --data STACK --steps 1 -o FILE"
