@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from geonet.data.cells import normalise
 from geonet.data.cifar import HOW_TO_ADD, find_cifar, read_cifar
@@ -16,7 +15,7 @@ from geonet.data.source import Shape, Source
 from geonet.data.stack import checked_density, open_stack
 from geonet.data.streams import stream
 from geonet.files.reading import read_density, readable_files
-from geonet.transport.spline import resample
+from geonet.grids.reconstruction import resample
 
 # Larger files are reduced to this many cells along their longest side, by dimension.
 LONGEST_SIDE = {1: 256, 2: 64, 3: 24}
@@ -59,7 +58,7 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
 
     ``track`` wraps the list of files, to show progress.
     """
-    images: list[torch.Tensor] = []
+    images: list[np.ndarray] = []
     # A loss log lies beside its checkpoint, which may be in this folder.
     paths = [path for path in readable_files(folder) if not path.name.endswith(LOG_SUFFIX)]
     for path in track(paths):
@@ -76,19 +75,19 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
             "Subfolders are not searched."
         )
     shape = Counter(tuple(image.shape) for image in images).most_common(1)[0][0]
-    stack = torch.stack([resample(image, shape) for image in images]).numpy()
+    stack = np.stack([resample(image, shape) for image in images])
     source = _collection("folder", normalise(stack, len(shape)))
     if stretched := sum(_is_stretched(tuple(image.shape), shape) for image in images):
         return replace(source, note=f"{source.note} Stretched to that shape: {stretched}.")
     return source
 
 
-def _reduced_masses(density: np.ndarray, name: str) -> torch.Tensor:
+def _reduced_masses(density: np.ndarray, name: str) -> np.ndarray:
     """Reduce a density as it is read, so that memory does not grow with the size of the input."""
     if not density.any():
         raise ValueError(f"{name} is all zeros, so it has no mass to move. Remove it.")
-    masses = torch.from_numpy(normalise(density / density.max(), density.ndim))
-    return resample(masses, _reduced(density.shape)).float()
+    masses = normalise(density / density.max(), density.ndim)
+    return resample(masses, _reduced(density.shape)).astype(np.float32)
 
 
 def _is_stretched(shape: Shape, onto: Shape) -> bool:

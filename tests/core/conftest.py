@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import torch
 
 
 @dataclass(frozen=True)
@@ -56,4 +57,18 @@ def gaussians():
 @pytest.fixture
 def entropic_only(monkeypatch):
     """Fail every check of the steps, so that the solver of last resort answers."""
-    monkeypatch.setattr("geonet.transport.solver._passes", lambda flow, found, limits: [False])
+    monkeypatch.setattr("geonet.solve.tolerances.MOST_MISFIT", -1)
+
+
+@pytest.fixture
+def on_tensors(monkeypatch):
+    """Send tensors on the CPU down the path that they take on a GPU."""
+    monkeypatch.setattr("geonet.arrays.autograd.COMPILED_ON", ())
+
+
+@pytest.fixture(params=["arrays", "compiled tensors", "tensors"])
+def kind(request):
+    """Return what turns a NumPy array into the input of each way to run a formula."""
+    if request.param == "tensors":
+        request.getfixturevalue("on_tensors")
+    return np.asarray if request.param == "arrays" else torch.tensor

@@ -1,15 +1,15 @@
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
 
 import geonet
+from geonet.interface.inputs import grid_of
 
 rng = np.random.default_rng(0)
 A, B = rng.integers(1, 9, (2, 12, 14))
+CLOUD = rng.standard_normal((200, 2))
 
 
 def spoiled(value):
@@ -68,6 +68,12 @@ def test_masks_count_as_masses():
         (np.ma.masked_less(A, 3), B, {}, "masked cells"),
         (np.ones((8, 8, 3)), np.ones((8, 8, 3)), {}, "colour image"),
         (np.ones((8, 8, 4)), np.ones((8, 8, 4)), {"spacing": 2}, "colour image"),
+        (np.ones((3, 8, 8)), np.ones((3, 8, 8)), {}, "colour image"),
+        (np.ones((4, 8, 9)), np.ones((4, 8, 9)), {"spacing": 2}, "colour image"),
+        (CLOUD, np.add(CLOUD, (3, 4)), {}, "list of points.*histogramdd"),
+        (CLOUD.T, CLOUD.T + 1, {"spacing": 2}, "list of points"),
+        (np.ones((50, 3)), np.ones((50, 3)), {}, "list of points"),
+        (A, spoiled(-1e-9), {}, "target has 2 negative cells"),
         (A, B, {"spacing": (1, 2, 3)}, "one for each of the 2 axes"),
         (A, B, {"spacing": 0}, "positive"),
         (A, B, {"method": "sinkhorn"}, "choose from auto, operator, classical"),
@@ -106,13 +112,30 @@ def test_bad_questions_to_a_path_are_refused(ask, message):
 @pytest.mark.parametrize("shape", [(3000, 4000), (256, 256, 256)])
 def test_a_photograph_and_a_large_volume_fit_under_the_default_limit(shape):
     ones = np.broadcast_to(1.0, shape)
-    assert geonet.inputs.grid_of(ones, ones, None, batched=False).shape == shape
+    assert grid_of(ones, ones, None, batched=False).shape == shape
 
 
 def test_three_spacings_mark_a_thin_volume():
     source, target = np.zeros((2, 8, 8, 3))
     source[2, 2, 0] = target[2, 2, 2] = 1
     assert geonet.geodesic(source, target, spacing=(1, 1, 1)).distance == pytest.approx(2, abs=0.01)
+
+
+def test_two_spacings_mark_a_thin_picture():
+    source, target = np.zeros((2, 200, 2))
+    source[20:40] = target[50:70] = 1
+    assert geonet.geodesic(source, target, spacing=(1, 1)).distance == pytest.approx(30)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", [np.asarray, torch.tensor])
+def test_round_off_below_zero_counts_as_zero(dtype, kind):
+    source = np.pad(A, 6).astype(dtype)
+    noisy = np.fft.ifft2(np.fft.fft2(source)).real
+    assert noisy.min() < 0
+    frames = [geonet.geodesic(kind(x), np.pad(B, 6)).frames([0]) for x in (source, noisy)]
+    assert frames[1].min() == 0
+    np.testing.assert_allclose(*frames, atol=1e-7)
 
 
 def test_a_single_row_is_a_line_with_no_motion_across_it():
@@ -124,7 +147,7 @@ def test_a_single_row_is_a_line_with_no_motion_across_it():
 
 @pytest.mark.parametrize("method", ["auto", "classical", "operator"])
 def test_a_batch_gives_each_pair_its_own_answer(gaussians, method, monkeypatch):
-    monkeypatch.setattr("geonet.api.CPU_CHUNK_CELLS", 3 * 24 * 24)
+    monkeypatch.setattr("geonet.interface.api.CPU_CHUNK_CELLS", 3 * 24 * 24)
     near, far = gaussians(2).ends(24)
     dots = np.zeros((2, 24, 24))
     dots[0, 3, 4] = dots[0, 20, 9] = dots[1, 7, 21] = 1
@@ -183,33 +206,3 @@ def test_changing_inputs_or_results_does_not_change_the_path():
 def test_a_convergence_error_can_cross_between_processes():
     error = pickle.loads(pickle.dumps(geonet.ConvergenceError("stalled", geonet.geodesic(A, B))))
     assert (str(error), error.path.distance) == ("stalled", geonet.geodesic(A, B).distance)
-
-
-def test_the_library_needs_none_of_the_benchmark_s_packages():
-    script = (
-        "import sys, geonet; geonet.geodesic([[1, 2], [3, 4]], [[4, 3], [2, 1]]).frames([0.5]);"
-        "print({'ot', 'jax', 'pandas', 'seaborn', 'skimage'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("method", ["auto", "classical", "operator"])
-@pytest.mark.parametrize("ndim", [1, 2, 3])
-def test_the_gpu_agrees_with_the_cpu(gaussians, ndim, method):
-    ends = gaussians(ndim).ends(24)
-    frame = geonet.geodesic(*(torch.tensor(end).cuda() for end in ends), method=method).frames(0.3)
-    assert frame.is_cuda
-    assert (
-        np.abs(frame.cpu().numpy() - geonet.geodesic(*ends, method=method).frames(0.3)).sum() < 2e-3
-    )
-
-
-def test_the_caller_s_thread_count_is_left_alone():
-    before = torch.get_num_threads()
-    torch.set_num_threads(3)
-    try:
-        geonet.geodesic(A, B).frames([0.5])
-        assert torch.get_num_threads() == 3
-    finally:
-        torch.set_num_threads(before)

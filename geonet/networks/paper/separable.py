@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from geonet.networks.operator import plain_precision
 from geonet.networks.paper.config import PaperConfig
 from geonet.networks.paper.cosines import (
     CosineTrunk,
@@ -103,6 +104,7 @@ class SeparableFlow(PaperFlow):
     """A `PaperFlow` that needs no tables of trunk values, because a grid is a lattice."""
 
     @torch.no_grad()
+    @plain_precision()
     def _on_grid(
         self,
         net: DeepONet,
