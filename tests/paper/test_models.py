@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import geonet
+from geonet.data.catalogue import open_source
 from geonet.data.mixtures import FAMILIES
 from geonet.data.streams import stream
 from geonet.grid import Grid
@@ -36,6 +37,17 @@ def test_a_shipped_model_follows_the_geodesics_of_its_family(model, family):
     assert slip < 0.2**2 * (truth.distance**2).sum()
 
 
+@pytest.mark.parametrize("model", ["paper-cifar"])
+def test_a_picture_model_fits_the_ends_of_photographs_and_beats_the_cross_fade(model):
+    ends = open_source("photos").batch("validation", 0, 0, 24)[0].double().numpy()
+    truth = geonet.geodesics(ends[:, 0], ends[:, 1], method="classical")
+    path = geonet.geodesics(ends[:, 0], ends[:, 1], method="operator", model=model)
+    middle = truth.frames([0.5])
+    assert max(l1(path.frames([t])[:, 0], ends[:, t]) for t in (0, 1)) < 0.01
+    assert l1(path.frames([0.5]), middle) < 0.75 * l1(ends.mean(1, keepdims=True), middle)
+    assert np.mean(np.abs(path.distance / truth.distance - 1)) < 0.25
+
+
 @pytest.mark.parametrize("model", ["paper-cifar", "er-cifar", "ge-cifar"])
 def test_a_picture_model_moves_mass_towards_the_light(model):
     ramp = np.linspace(1, 3, 32) * np.ones((32, 1))
@@ -43,7 +55,7 @@ def test_a_picture_model_moves_mass_towards_the_light(model):
     down, right = path.transport(np.array([[15.5, 15.5]]))[0] - 15.5
     assert path.residual < 0.05
     assert abs(down) < 0.5
-    # The true move is 7.2 cells, and these models are known to fall well short of it.
+    # The true move is 7.2 cells, and these models are known to fall short of it.
     assert -7.2 < right < -1.5
 
 
