@@ -40,11 +40,11 @@ def recipe(kind: str, ndim: int, data: str) -> Recipe:
     pictures = ndim == 2 and not data.startswith("gmm")
     config = _PICTURES if pictures else _MIXTURES[ndim]
     if data == "mnist":
-        config = replace(config, cells=28, sensors=28)
+        config = replace(config, cells=28, sensors=28, alpha2=3e5)
     if kind == "er":
         config = replace(config, epsilon=2.5e-4)
     if kind == "ge":
-        config = replace(config, gradient_weight=2e-4)
+        config = replace(config, gradient_weight=2e-5 if pictures else 2e-4)
     shared = Recipe(config, 192, 8e-3, warmup=0.01, optimizer="soap")
     if pictures:
         return replace(shared, batch=16, learning_rate=2e-3, betas=(0.95, 0.99), weight_decay=1e-3)
