@@ -19,6 +19,8 @@ ROUND_OFF = 16
 """Negative cells within this many roundings of the largest one are taken to be zero."""
 SAFE_TOTALS = (1e-100, 1e100)
 """Masses whose total lies outside this range are rescaled and added up again."""
+MOST_ASPECT = 1000
+"""The largest ratio between two sides of a cell."""
 CHANNELS = (3, 4)
 """The lengths of a colour axis."""
 COORDINATES, LEAST_POINTS = (2, 3), 16
@@ -27,7 +29,8 @@ COORDINATES, LEAST_POINTS = (2, 3), 16
 
 def _is_tensor(value: Any) -> bool:
     """A caller who has a tensor has imported torch already."""
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
 
 
 def as_array(values: Any, name: str) -> Array:
@@ -83,6 +86,12 @@ def grid_of(source: Array, target: Array, spacing: Any, batched: bool) -> Grid:
         )
     if len(widths) < len(shape):
         _refuse_other_data(shape)
+    moving = [h for h, n in zip(widths, shape, strict=False) if n > 1]
+    if moving and max(moving) > MOST_ASPECT * min(moving):
+        raise ValueError(
+            f"spacing is {spacing!r}, so a cell is over {MOST_ASPECT} times as long as it is wide, "
+            "which cannot be solved accurately. Check that all axes are in one unit."
+        )
     require_solve_memory(len(source) if batched else 1, shape)
     return Grid(shape, widths * (len(shape) // len(widths)))
 
@@ -108,18 +117,17 @@ def _refuse_other_data(shape: tuple[int, ...]) -> None:
 def normalised(
     source: Array, target: Array, batched: bool, tensors: "Tensors | None"
 ) -> tuple[Array, Array]:
-    """Return ``(batch, 2, cells)`` in float64 with mass 1 at each end, and what each was divided by."""
+    """Return ``(batch, 2, cells)`` in float64 with mass 1 at each end, and the ends' totals."""
     count = len(source) if batched else 1
     if tensors is None or tensors.compiled:
-        masses = allocate((count, 2, *source.shape[batched:]), np.dtype(np.float64))
+        masses: Array = allocate((count, 2, *source.shape[batched:]), np.dtype(np.float64))
         masses[:, 0], masses[:, 1] = to_host(source), to_host(target)
         masses = masses.reshape(count, 2, -1)
     else:
         masses = tensors.stacked(source, target, count)
-    totals, scales = masses.sum(2), 1.0
+    totals, scales = masses.sum(2), np.ones((count, 2))
     sums = to_host(totals).ravel().tolist()
     if not (masses.min() >= 0 and SAFE_TOTALS[0] < min(sums) and sum(sums) < SAFE_TOTALS[1]):
-        scales = np.empty((count, 2))
         for index, end in np.ndindex(count, 2):
             name = ("source", "target")[end] + (f" {index}" if batched else "")
             scales[index, end] = _make_density(masses[index, end], (source, target)[end], name)
@@ -129,7 +137,7 @@ def normalised(
 
 
 def _make_density(cells: Array, given: Array, name: str) -> float:
-    """Refuse ``cells``, or clear their round-off and divide them by their peak, which is returned."""
+    """Refuse ``cells``, or clear their round-off, divide them by their peak and return that."""
     values = to_host(cells)
     if count := np.count_nonzero(np.isnan(values)):
         raise ValueError(f"{name} has {count} NaN cells. Replace them, with 0 if they are empty.")

@@ -7,6 +7,7 @@ from geonet.arrays.kinds import Array, to_host
 from geonet.grids.coupling import couple, sweep
 from geonet.grids.points import Mover
 from geonet.grids.reconstruction import resample
+from geonet.grids.support import supports
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 
 PIECES = 2**13
@@ -16,23 +17,16 @@ CELLS_AT_ONCE = 2**16
 
 
 class QuantileFlow:
-    """One pair, ``(1, 2, cells)``, in cells of the given ``width``.
+    """One pair, ``(1, 2, cells)``, in cells ``width`` wide, whose L1 distance is ``difference``."""
 
-    Each end is reconstructed between its outermost masses, so that its shape is the same beside a
-    wall as beside empty cells.
-    """
-
-    def __init__(self, masses: Array, width: float) -> None:
+    def __init__(self, masses: Array, width: float, difference: float) -> None:
         self.masses, self.width, self.cells = to_host(masses), width, masses.shape[2]
         cuts = min(MOST_PIECES_PER_CELL, max(1, PIECES // self.cells))
-        lines, firsts = [], []
-        for line in self.masses[0]:
-            first, last = (0, len(line) - 1) if line[0] and line[-1] else line.nonzero()[0][[0, -1]]
-            lines.append(resample(line[first : last + 1], (int(last + 1 - first) * cuts,)))
-            firsts.append(float(first))
+        ends = supports(self.masses[0], difference)
+        lines = [resample(end.masses, (len(end.masses) * cuts,)) for end in ends]
         self.corners = np.empty((3, len(lines[0]) + len(lines[1])))
         couple(*lines, self.corners)
-        self.mean_square = _to_cells(self.corners, cuts, *firsts)
+        self.mean_square = _to_cells(self.corners, cuts, *ends[0].origin, *ends[1].origin)
 
     def frames(self, times: Times, shape: Shape) -> Array:
         def draw(inner: Times) -> np.ndarray:
@@ -49,33 +43,43 @@ class QuantileFlow:
     def distance(self) -> Array:
         return np.array([self.width * self.mean_square**0.5])
 
-    def _at_centres(self, values: np.ndarray, t: float) -> np.ndarray:
-        out = np.empty(self.cells)
-        sweep(self.corners, values, t, 0.0, 1.0, out)
-        return out
-
     def velocity(self, t: float) -> Array:
-        return self._at_centres(self.corners[2], t)[None, None]
+        velocity = np.empty((1, 1, self.cells))
+        sweep(self.corners, self.corners[2], t, 0.0, 1.0, velocity[0, 0])
+        return velocity
 
     def mover(self, t: float, count: int) -> Mover:
+        starts = self.corners[1]
+        width = self.cells / len(starts)
+        guesses = starts.searchsorted(np.arange(len(starts) + 1) * width - 0.5, "right")
+        guesses = (guesses - 1).clip(0, len(starts) - 2)
+
         def move(points: Array) -> np.ndarray:
             moved = to_host(points).copy()
-            _move(self.corners, t, moved[0, 0])
+            _move(self.corners, guesses, 1 / width, t, moved[0, 0])
             return moved
 
         return move
 
     def potentials(self) -> Array:
-        """Integrate the shift along the source's positions; the target has the rest of the cost."""
-        _, starts, shifts = self.corners
-        work = np.zeros(len(shifts))
-        np.cumsum((starts[1:] - starts[:-1]) * (shifts[1:] + shifts[:-1]), out=work[1:])
-        sides = self._at_centres(-work, 0.0), self._at_centres(work + shifts * shifts, 1.0)
-        return np.array([sides]) * (self.width**2 / 2)
+        potentials = np.empty((1, 2, self.cells))
+        _potentials(self.corners, self.width**2 / 2, potentials[0])
+        return potentials
 
 
 @compiled
-def _to_cells(corners: np.ndarray, cuts: int, source_first: float, target_first: float) -> float:
+def _potentials(corners: np.ndarray, scale: float, out: np.ndarray) -> None:
+    """Integrate the shift along the source's positions; the target has the rest of the cost."""
+    starts, shifts, values, work = corners[1], corners[2], np.empty((2, corners.shape[1])), 0.0
+    for k in range(len(starts)):
+        work += (starts[k] - starts[k - 1]) * (shifts[k] + shifts[k - 1]) if k else 0.0
+        values[0, k], values[1, k] = -work * scale, (work + shifts[k] * shifts[k]) * scale
+    for end in range(2):
+        sweep(corners, values[end], float(end), 0.0, 1.0, out[end])
+
+
+@compiled
+def _to_cells(corners: np.ndarray, cuts: int, source_first: int, target_first: int) -> float:
     """Turn positions in pieces into positions on the whole line; return the mean squared shift."""
     levels, starts, shifts, total = corners[0], corners[1], corners[2], 0.0
     for k in range(len(levels)):
@@ -99,10 +103,14 @@ def _draw(corners: np.ndarray, times: np.ndarray, width: float, frames: np.ndarr
 
 
 @compiled
-def _move(corners: np.ndarray, t: float, points: np.ndarray) -> None:
+def _move(
+    corners: np.ndarray, guesses: np.ndarray, rate: float, t: float, points: np.ndarray
+) -> None:
+    """``guesses`` has the last corner before each of a row of points, ``rate`` to a cell."""
     starts, shifts = corners[1], corners[2]
     for i in range(len(points)):
-        k, count = np.uint64(0), np.uint64(len(starts) - 1)
+        slot = min(int(max(points[i] + 0.5, 0.0) * rate), len(guesses) - 2)
+        k, count = np.uint64(guesses[slot]), np.uint64(guesses[slot + 1] - guesses[slot] + 1)
         while count > 1:
             half = count >> np.uint64(1)
             k += half * np.uint64(starts[k + half] <= points[i])

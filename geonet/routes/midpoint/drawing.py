@@ -6,7 +6,7 @@ the residual cancels.
 """
 
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,17 +70,19 @@ def draw(
     else:
         frames, gaps = _blend((items, *sizes), versions, sums, lattices)
         frames = frames if crop.is_whole else pasted(frames, origins.astype(int), whole)
+    if crop.overhangs:  # A trace of the mass may have strayed past a wall.
+        frames /= frames.sum(tuple(range(1, frames.ndim)), keepdims=True)
     frames = resample(frames, shape).reshape(batch, -1, *shape)
     return Drawing(frames, to_host(gaps).reshape(batch, -1), to_host(lost).reshape(batch, -1))
 
 
 def _corner(lattice: Numbers, ndim: int, axis: int, index: Value) -> Value:
-    """Return a corner's position. ``lattice`` is t, the cells' width, the walls and first corners."""
+    """Return a corner's position. ``lattice`` has t, a cell's width, walls and first corners."""
     return clip(lattice[2 + ndim + axis] + index * lattice[1], -0.5, lattice[2 + axis])
 
 
 @kernel
-def _trace_corners(corner: Vector, *arguments: Field) -> tuple[Vector, Sums]:
+def _trace_corners(corner: Vector, *arguments: Any) -> tuple[Vector, Sums]:
     *tables, lattice, rates = arguments
     point = [_corner(lattice, len(corner), k, index) for k, index in enumerate(corner)]
     velocity, lost = trace(point, point, lattice[0] - 0.5, tables, rates)
@@ -91,16 +93,19 @@ def _trace_corners(corner: Vector, *arguments: Field) -> tuple[Vector, Sums]:
 def _versions(cell: Vector, corners: Field, table: Field, lattice: Numbers) -> tuple[Vector, Sums]:
     ndim, axes = len(cell), range(len(cell))
     low, high = ([_corner(lattice, ndim, k, cell[k] + side) for k in axes] for side in (0, 1))
-    offsets, means, rises = list(product((0, 1), repeat=ndim)), [], []
+    offsets, means, rises = list(product((0, 1), repeat=ndim)), [], list[list[Value]]()
     for j in axes:
         values = [corners(j, offset) for offset in offsets]
         means.append(total(values) * 0.5**ndim)
         rises.append([])
         for k in axes:
             below, above = (
-                [v for v, at in zip(values, offsets) if at[k] == side] for side in (0, 1)
+                [v for v, at in zip(values, offsets, strict=True) if at[k] == side]
+                for side in (0, 1)
             )
-            rises[j].append(total(b - a for a, b in zip(below, above)) * 0.5 ** (ndim - 1))
+            rises[j].append(
+                total(b - a for a, b in zip(below, above, strict=True)) * 0.5 ** (ndim - 1)
+            )
     signed, steps = [], windows.nodes_per_cell(table, lattice[2] + 0.5)
     for end in (0, 1):
         lead = end - lattice[0]
@@ -110,7 +115,7 @@ def _versions(cell: Vector, corners: Field, table: Field, lattice: Numbers) -> t
             edges[k][k] = edges[k][k] + (high[k] - low[k])
         density = windows.read_stretched(table, end, centre, steps, edges, lattice[1])
         signed.append(density * determinant(edges))
-    inside = single(total(single(b <= a) for a, b in zip(low, high)) < 1)
+    inside = single(total(single(b <= a) for a, b in zip(low, high, strict=True)) < 1)
     masses = [maximum(mass, LEAST_MASS) * inside for mass in signed]
     return masses, Sums([*masses, *(maximum(-mass, 0.0) for mass in signed)])
 

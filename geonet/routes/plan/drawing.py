@@ -1,0 +1,93 @@
+"""Frames and velocities of a plan: each edge carries a sub-cell along a straight line."""
+
+from functools import partial
+
+import numpy as np
+
+from geonet.arrays.compiling import compiled
+from geonet.grid import Grid
+from geonet.routes.plan.clouds import AXES
+from geonet.routes.plan.levels import Plan
+
+MASS = -1
+
+
+def laid_down(
+    plan: Plan, t: float, given: Grid, shape: tuple[int, ...], axis: int = MASS
+) -> np.ndarray:
+    """Return the mass in ``shape`` cells over the ``given`` box, or its momentum along an ``axis``.
+
+    A flow grows or shrinks on its way, so that both ends have exactly their masses.
+    """
+    ndim, lattice = len(shape), np.zeros((4, AXES))
+    widths = (1 - t) * plan.rows.widths + t * plan.columns.widths
+    for k, (cells, length, h) in enumerate(zip(shape, given.lengths, given.spacing, strict=True)):
+        width = min(widths[k] * cells / length, 1)
+        lattice[:, k] = cells / length, (h * cells / length - width) / 2, 1 / width, cells - width
+    growth = 1 - t + t * plan.columns.masses / np.maximum(plan.received, 1e-300)
+    # Each axis has a spare cell, on which a box in the last one lays nothing.
+    field = np.zeros([n + 1 for n in shape] + [1] * (AXES - ndim))
+    edges = plan.starts, plan.partners, plan.flows
+    _deposit(*edges, plan.rows.points, plan.columns.points, growth, t, lattice, axis, field)
+    return field.reshape(field.shape[:ndim])[*map(slice, shape)]
+
+
+@partial(compiled, fastmath={"contract", "nnan", "nsz"}, _nrt=False)
+def _deposit(
+    starts: np.ndarray,
+    partners: np.ndarray,
+    flows: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    growth: np.ndarray,
+    t: float,
+    lattice: np.ndarray,
+    axis: int,
+    field: np.ndarray,
+) -> None:
+    """Add a box for each edge. See `_overlap` for ``lattice``."""
+    one, zero = np.uint64(1), np.uint64(0)
+    of_a = lattice[0, 0], lattice[1, 0], lattice[2, 0], lattice[3, 0]
+    of_b = lattice[0, 1], lattice[1, 1], lattice[2, 1], lattice[3, 1]
+    of_c = lattice[0, 2], lattice[1, 2], lattice[2, 2], lattice[3, 2]
+    for i in range(len(rows)):
+        x, y, z = (1 - t) * rows[i, 0], (1 - t) * rows[i, 1], (1 - t) * rows[i, 2]
+        for e in range(starts[i], starts[i + 1]):
+            j = partners[e]
+            load = (
+                flows[e] * growth[j] * (1.0 if axis == MASS else columns[j, axis] - rows[i, axis])
+            )
+            a, past_a = _overlap(x + t * columns[j, 0], of_a)
+            b, past_b = _overlap(y + t * columns[j, 1], of_b)
+            c, past_c = zero, 0.0
+            if field.shape[2] > 1:
+                c, past_c = _overlap(z + t * columns[j, 2], of_c)
+                _add_square(field, a, b, c + one, past_a, past_b, load * past_c)
+            _add_square(field, a, b, c, past_a, past_b, load - load * past_c)
+
+
+_inline = partial(compiled, forceinline=True, fastmath={"contract", "nnan", "nsz"}, _nrt=False)
+
+
+@_inline
+def _overlap(position: float, lattice: tuple[float, ...]) -> tuple[np.uint64, float]:
+    """Return the first cell that a box touches, and the share of the box that lies past it.
+
+    ``lattice`` has the cells per length, the lower side of a box at 0 in cells from the wall, one
+    over the box's width, and the highest that its lower side can be.
+    """
+    rate, origin, narrowness, highest = lattice
+    low = min(max(position * rate + origin, 0.0), highest)
+    cell = np.int64(low)
+    return np.uint64(cell), max(1 - (cell + 1 - low) * narrowness, 0.0)
+
+
+@_inline
+def _add_square(
+    field: np.ndarray, a: int, b: int, c: int, past_a: float, past_b: float, load: float
+) -> None:
+    next_a, next_b, far = a + np.uint64(1), b + np.uint64(1), load * past_a
+    field[a, b, c] += (load - far) * (1 - past_b)
+    field[a, next_b, c] += (load - far) * past_b
+    field[next_a, b, c] += far * (1 - past_b)
+    field[next_a, next_b, c] += far * past_b
