@@ -53,7 +53,7 @@ def test_a_picture_model_moves_mass_towards_the_light(model):
     ramp = np.linspace(1, 3, 32) * np.ones((32, 1))
     path = geonet.geodesic(ramp, ramp[:, ::-1], method="operator", model=model)
     down, right = path.transport(np.array([[15.5, 15.5]]))[0] - 15.5
-    assert path.residual < 0.05
+    assert l1(path.frames([0]), ramp / ramp.sum()) < 0.05
     assert abs(down) < 0.5
     # The true move is 7.2 cells, and these models are known to fall short of it.
     assert -7.2 < right < -1.5

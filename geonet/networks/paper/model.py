@@ -25,10 +25,13 @@ class PaperGeONet(Operator):
     """C(x, t) and H(x, t) on the unit cube, learnt from end points and PDE residuals alone."""
 
     config: PaperConfig
+    like: Tensor
+    """Empty, with the weights' device and precision."""
 
     def __init__(self, config: PaperConfig) -> None:
         super().__init__()
         self.config = config
+        self.register_buffer("like", torch.empty(0), persistent=False)
         self.density: DeepONet
         self.potential: DeepONet | None = None
         if config.form == "separable":
@@ -49,7 +52,7 @@ class PaperGeONet(Operator):
     def flow(self, ends: Tensor, grid: Grid) -> PaperFlow:
         ends = ends.detach()
         placement = Placement.of(grid, self.config.cells)
-        densities = placement.densities(ends).to(next(self.density.parameters()))
+        densities = placement.densities(ends).to(self.like)
         kind = SeparableFlow if self.config.form == "separable" else PaperFlow
         return kind(self.density, self.potential, self.sense(densities), ends, grid, placement)
 

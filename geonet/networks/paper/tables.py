@@ -19,7 +19,7 @@ class Tables:
 
     def get(self, trunk: nn.Module, key: Hashable, build: Callable[[], Tensor]) -> Tensor:
         """Return the table ``key``, built anew if the trunk's weights have changed in any way."""
-        tensors = list(trunk.parameters()) or list(trunk.buffers())
+        tensors: list[Tensor] = [*trunk.parameters()] or [*trunk.buffers()]
         weights = torch.cat([tensor.detach().flatten() for tensor in tensors])
         kept = self._weights
         if (kept.dtype, kept.device) != (weights.dtype, weights.device) or not kept.equal(weights):
