@@ -11,7 +11,7 @@ from geonet_bench.families.catalogue import draw
 from geonet_bench.references import worst_l1
 
 TIMES = (0.25, 0.5, 0.75)
-BANDS = [0, 0.3, 1, 3, 10, 30, 200]
+BANDS = [0, 0.1, 0.3, 1, 3, 200]
 
 
 def measure(family: str, side: int, index: int) -> list[dict[str, float | str]]:
@@ -29,6 +29,8 @@ def main() -> None:
     cases = list(product(("warp", "product", "discs", "torn"), (16, 32, 64, 128), range(12)))
     rows = pd.DataFrame([row for case in track(cases, "Solving") for row in measure(*case)])
     bands = pd.cut(rows["residual"], BANDS, include_lowest=True)
+    bounded = rows["error"] <= 3 * rows["residual"] + 0.5
+    print(f"{bounded.sum()} of {len(rows)} errors are within 3 x the residual + 0.5 %")
     errors = rows.groupby(["route", bands], observed=True)["error"]
     print("Residual and true L1 error at the worst time, both in percent")
     print(errors.agg(["count", "median", "max"]).round(2).to_string())

@@ -7,7 +7,7 @@ VARIABLE = "GEONET_MEMORY_LIMIT_GB"
 DEFAULT_LIMIT_GB = 16.0
 WORKING_BYTES = {1: 320, 2: 500, 3: 850}
 """Peak bytes per cell of one pair while it is solved, by dimension."""
-KEPT_BYTES = {1: 640, 2: 240, 3: 160}
+KEPT_BYTES = {1: 640, 2: 240, 3: 240}
 """Bytes per cell that each further pair of a batch keeps."""
 
 

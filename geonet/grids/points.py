@@ -20,7 +20,7 @@ from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array
 from geonet.grids.differences import along
 
-EMPTY = 1e-6
+LEAST_MOVING = 1e-6
 """A cell with less than this share of the mean density has no velocity of its own."""
 
 Mover = Callable[[Array], Array]
@@ -55,8 +55,8 @@ def _with_slopes(cell: Vector, velocity: Field, density: Field) -> Vector:
         channels.append(velocity(j))
         for k in range(ndim):
             up, down = along(ndim, k), along(ndim, k, -1)
-            has_up = (density(0, up) > EMPTY) & (cell[k] < density.sizes[k] - 1)
-            has_down = (density(0, down) > EMPTY) & (cell[k] > 0)
+            has_up = (density(0, up) > LEAST_MOVING) & (cell[k] < density.sizes[k] - 1)
+            has_down = (density(0, down) > LEAST_MOVING) & (cell[k] > 0)
             rise = where(has_up, velocity(j, up) - velocity(j), 0.0)
             fall = where(has_down, velocity(j) - velocity(j, down), 0.0)
             channels.append(where(has_up & has_down, _limited(rise, fall), rise + fall))

@@ -25,8 +25,9 @@ def after_midpoint(attempt: Attempt, problem: Problem, tol: float | None) -> Att
         tol or tolerances.midpoint_error(traits),
     )
     attempt = midpoint.judged_anew(attempt, limits)
-    if attempt.route == "network" and (attempt.failed or _residual(attempt) > wanted):
-        # The network can leave folds in empty space that steps do not undo.
+    if (attempt.route == "network" or tol) and (attempt.failed or _residual(attempt) > wanted):
+        # The network can leave folds in empty space that steps do not undo, and a loose goal
+        # can stop them too soon.
         plain = midpoint.solve(problem, [limits], None)[0]
         attempt = plain if attempt.failed or _is_better(plain, attempt) else attempt
     if attempt.failed in (Check.DOUBT, Check.GAP_NEAR_ENDS):

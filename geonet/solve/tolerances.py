@@ -97,10 +97,12 @@ def midpoint_limits(traits: Traits, tol: float | None = None, lenient: bool = Fa
     """Return what a potential must meet to be accepted at once.
 
     If ``lenient``, it is what one must meet to be an answer at all, whose residual can be trusted.
+    A large ``tol`` then no longer loosens the goal.
     """
     roughness, difference, _ = traits
     usual = min(max(GOAL_PER_ROUGHNESS * roughness, LEAST_GOAL), MOST_GOAL)
-    goal = max(_goal(usual, difference, tol), ROUNDING_MISFIT)
+    goal = min(_goal(usual, difference, tol), _goal(usual, difference, None if lenient else tol))
+    goal = max(goal, ROUNDING_MISFIT)
     misfit = min(
         math.inf if lenient else SMOOTH_MISFIT + MISFIT_PER_ROUGHNESS * roughness, MOST_MISFIT
     )

@@ -121,10 +121,10 @@ SETTINGS = {
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
-@pytest.mark.parametrize("path", ["compiled", "tensors", "published"])
+@pytest.mark.parametrize("path", ["compiled", "tensors", "paper-gmm2d", "paper-cifar"])
 def test_the_caller_s_settings_change_no_result(gaussians, setting, path, request):
     ends = [torch.tensor(end**12 + 0.1 * end, dtype=torch.float32) for end in gaussians(2).ends(24)]
-    options = {"method": "operator", "model": "paper-gmm2d"} if path == "published" else {}
+    options = {"method": "operator", "model": path} if "paper" in path else {}
     if path == "tensors":
         request.getfixturevalue("on_tensors")
 
@@ -146,7 +146,7 @@ def test_the_caller_s_settings_change_no_result(gaussians, setting, path, reques
     catalogue._module.cache_clear()
     expected = results()
     # A published GeONet is a plain torch module. Its products follow the caller's precision.
-    slack = 1e-3 if (path, setting) == ("published", "products") else 1e-6
+    slack = 1e-3 if "paper" in path and setting == "products" else 1e-6
     torch.testing.assert_close(inside, expected, rtol=1e-5, atol=slack)
     torch.testing.assert_close(afterwards, expected, rtol=1e-5, atol=slack)
 

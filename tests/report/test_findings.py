@@ -117,7 +117,7 @@ def test_no_time_is_compared_across_hosts(run):
 def test_a_target_needs_speed_and_accuracy_against_the_named_peer(run, errors, seconds, verdict):
     run.add(AUTO, errors, seconds)
     run.add(OTT, [0.5] * 2, 900, setting="epsilon=0.01", epsilon=1e-2)
-    run.add(OTT, [0.002] * 2, 20, setting="epsilon=0.001", epsilon=1e-3, headline=False)
+    run.add(OTT, [0.002] * 2, 80, setting="epsilon=0.001", epsilon=1e-3, headline=False)
     assert ("gmm2d 32x32", verdict) in texts(speed.target_table(run.studies), "Case", "Verdict")
 
 

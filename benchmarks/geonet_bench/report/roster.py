@@ -14,7 +14,7 @@ DESCRIPTIONS = {
     AUTO: "Our default: corrected until it passes its check",
     OPERATOR: "Our network alone",
     CLASSICAL: "Our classical steps, no network",
-    PAPER: "Published GeONet, trained here",
+    PAPER: "Published GeONet, trained here (convolutional on pictures)",
     "geonet-er": "Published ER-GeONet, trained here",
     "geonet-ge": "Published GE-GeONet, trained here",
     "geonet-authors": "Published GeONet, authors' weights",

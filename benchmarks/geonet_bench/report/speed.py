@@ -8,7 +8,7 @@ from geonet_bench.report.cells import both_sides, error_and_time, tally
 from geonet_bench.report.compare import Duel, duel, duels, fastest_within, level, matched
 from geonet_bench.report.document import Cell, Row, Table, count, duration, number, percent, ratio
 from geonet_bench.report.entries import Case, Entry, Studies, by_case, find, median
-from geonet_bench.report.roster import AUTO, OPERATOR, OTT, OURS, is_peer
+from geonet_bench.report.roster import AUTO, OTT, OURS, is_peer
 from geonet_bench.results import Study
 
 LIMITS = (0.05, 0.01, 0.002)
@@ -36,14 +36,13 @@ def _case(family: str, shape: str = "32x32") -> Case:
 
 
 TARGETS = (
-    Target(_case("cifar"), OPERATOR, 40),
-    Target(_case("cifar"), AUTO, 25),
-    Target(_case("gmm2d"), AUTO, 15),
-    Target(_case("cifar"), OPERATOR, 100, Study.BATCH),
-    Target(_case("photos", "128x128"), AUTO, 50),
-    Target(_case("warp", "32x32x32"), AUTO, 5),
-    Target(_case("gmm2d-sparse"), AUTO, 6),
-    Target(_case("torn", "64x64"), AUTO, 2),
+    Target(_case("cifar"), AUTO, 100),
+    Target(_case("cifar"), AUTO, 200, Study.BATCH),
+    Target(_case("gmm2d"), AUTO, 60),
+    Target(_case("gmm2d-sparse"), AUTO, 50),
+    Target(_case("photos", "128x128"), AUTO, 400),
+    Target(_case("warp", "32x32x32"), AUTO, 80),
+    Target(_case("torn", "64x64"), AUTO, 20),
 )
 
 

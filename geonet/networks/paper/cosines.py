@@ -45,8 +45,8 @@ class CosineTrunk(nn.Module):
             converted = legendre.leg2poly(series)
             column[: len(converted)] = converted
         slopes = 2 * np.diag(np.arange(1, len(powers)), 1) @ powers
-        both = torch.tensor(np.stack([powers, slopes]), dtype=torch.get_default_dtype())
-        self.register_buffer("rates", math.pi * torch.arange(modes), persistent=False)
+        both = torch.tensor(np.stack([powers, slopes]), dtype=torch.float32)
+        self.register_buffer("rates", math.pi * torch.arange(modes).float(), persistent=False)
         self.register_buffer("powers", both, persistent=False)
 
     def forward(self, points: Field) -> Field:

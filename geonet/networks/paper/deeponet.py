@@ -69,7 +69,10 @@ class Trunk(nn.Module):
     def _features(self, points: Field) -> Field:
         """Return cos(k pi x) for each axis and mode, whose slope is 0 at the walls, and sin t."""
         like = points if isinstance(points, Tensor) else points.value
-        modes = math.pi * torch.arange(1, self.wall_modes + 1).to(like)[None]
+        modes = (
+            math.pi
+            * torch.arange(1, self.wall_modes + 1, dtype=like.dtype, device=like.device)[None]
+        )
         rates = torch.block_diag(*[modes] * (like.shape[-1] - 1), like.new_ones(1, 1))
         phase = torch.full_like(rates[0], math.pi / 2)
         phase[-1] = -0.5

@@ -44,8 +44,10 @@ class CosineBranch(nn.Module):
         self.pyramid = Pyramid(cells, config.branch_width, config.branch_depth, len(mixing))
         self.mixing = nn.Parameter(mixing)
         self.factors = nn.Parameter(torch.ones(cells * cells))
-        modes = torch.arange(cells)[:, None]
-        analysis = (math.pi * modes * (modes.T + 0.5) / cells).cos() * (1 + (modes > 0)) / cells
+        modes = torch.arange(cells).float()[:, None]
+        analysis = (
+            (math.pi * modes * (modes.T + 0.5) / cells).cos() * (1 + (modes > 0).float()) / cells
+        )
         for name, value in {"analysis": analysis, "gains": gains, "path_gains": path_gains}.items():
             self.register_buffer(name, value, persistent=False)
 

@@ -1,4 +1,8 @@
-"""Velocities and potentials at the cell centres, at any time."""
+"""Velocities and potentials at the cell centres, at any time.
+
+Each kernel's ``lattice`` holds, for each pair, t - 1/2 and the distance between two points, and
+then a number for each axis: the first point's position or, for a potential, the crop's travel.
+"""
 
 from typing import Any
 
@@ -28,6 +32,12 @@ TRUSTED_RADIUS = 1.0
 """A traced particle is the real one if it is within so many cells of where the mass comes from."""
 
 
+def _lattice(t: float, width: float, by_axis: np.ndarray) -> np.ndarray:
+    lattice = np.empty((len(by_axis), 2 + by_axis.shape[1]), np.float32)
+    lattice[:, :2], lattice[:, 2:] = (t - 0.5, width), by_axis
+    return lattice
+
+
 def velocity_at(
     ends: Ends,
     potential: Array,
@@ -42,9 +52,7 @@ def velocity_at(
     ``first`` is ``(batch, ndim)``. Velocities and points are in the cells of ``ends``.
     The second result counts each pair's lost particles.
     """
-    batch = len(first)
-    lattice = np.empty((batch, 2 + len(sizes)), np.float32)
-    lattice[:, :2], lattice[:, 2:] = (t - 0.5, width), first
+    batch, lattice = len(first), _lattice(t, width, first)
     guide = None
     if min(t, 1 - t) < NEAR_AN_END:
         guide = _mean_velocities(ends, potential, lattice, sizes)
@@ -109,8 +117,7 @@ def end_potential(
 
     ``travel`` is the crop's, in cells. The second result counts each pair's lost particles.
     """
-    lattice = np.empty((len(travel), 2 + len(sizes)), np.float32)
-    lattice[:, :2], lattice[:, 2:] = (end - 0.5, width), travel
+    lattice = _lattice(end, width, travel)
     for axis in [k for k, n in enumerate(ends.grid.shape, 2) if n == 1]:
         potential = joined([potential, potential], axis)  # Interpolation needs two nodes.
     return _end_potential((len(travel), *sizes), as_single(potential), lattice, ends.rates, *tables)

@@ -116,6 +116,9 @@ def _fit_boxes(lines: np.ndarray, axis: int, boxes: np.ndarray) -> None:
             drift += i * (lines[pair, 1, i] - lines[pair, 0, i])
         travel = round(drift)
         travel = max(min(travel, b_first, size - a_stop), -a_first, b_stop - size)
+        # Mass at a wall is best left there, unless the box can make the whole of its move.
+        if travel != round(drift) and min(a_first, b_first, size - a_stop, size - b_stop) == 0:
+            travel = 0
         first, stop = min(a_first, b_first - travel), max(a_stop, b_stop - travel)
         length = -((first - stop - 2 * MARGIN) // SIZE_STEP) * SIZE_STEP
         first = (first + stop - length) // 2

@@ -135,7 +135,9 @@ def _refined(
         if most_edges is None or starts[-1] <= most_edges or share > 4 * LEAST_FLOW:
             break
         share, reserve = 2.5 * share, 0.7 * reserve
-    edges = starts, partners[: starts[-1]], flows[: starts[-1]]
+    for array in (partners, flows):
+        array.resize(int(starts[-1]), refcheck=False)
+    edges = starts, partners, flows
     of_rows = tight + epsilon * np.log(rates / np.sqrt(rows.masses))
     return Plan(
         rows, columns, *edges, epsilon, of_rows, potential, state.received, state.misfit, steps
