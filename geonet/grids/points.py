@@ -27,19 +27,19 @@ Mover = Callable[[Array], Array]
 """From points ``(batch, ndim, count)`` in float64 to where they go."""
 
 
-def straight_mover(velocity: Array, density: Array, t: float, origins: np.ndarray) -> Mover:
+def straight_mover(
+    velocity: Array, density: Array, t: float, origins: np.ndarray, cuts: tuple[int, ...]
+) -> Mover:
     """Return what moves points for a time ``t`` along straight lines.
 
-    ``velocity`` and ``density`` (of mean 1) are ``(batch, channels, *shape)`` in float32, and their
-    first cell lies at ``origins``, ``(batch, ndim)``. Within a cell the velocity is linear, with
-    slopes that ignore empty neighbours and jumps. So an edge keeps up with its shape, and the two
-    sides of a tear part cleanly.
+    ``velocity`` and ``density`` (of mean 1) are ``(batch, channels, *shape)`` in float32, on cells
+    that are cut ``cuts`` times along each axis. Their first is sub-cell number ``origins``,
+    ``(batch, ndim)``. Within a sub-cell the velocity is linear, with slopes that ignore empty
+    neighbours and jumps. So an edge keeps up with its shape, and a tear parts cleanly.
     """
     table = _with_slopes((len(velocity), *velocity.shape[2:]), velocity, density)
-    numbers = np.hstack([origins, np.full((len(origins), 1), float(t))])
-    return lambda points: _move(
-        (len(points), points.shape[2]), points, table, numbers, points.shape[1]
-    )
+    numbers = np.hstack([origins, np.tile([*cuts, float(t)], (len(origins), 1))])
+    return lambda points: _move((len(points), points.shape[2]), points, table, numbers, len(cuts))
 
 
 def _limited(first: Value, second: Value) -> Value:
@@ -65,10 +65,11 @@ def _with_slopes(cell: Vector, velocity: Field, density: Field) -> Vector:
 
 @kernel
 def _move(_: Vector, points: Field, table: Field, numbers: Numbers, ndim: int) -> Vector:
-    own = table.patch([single(points(k) - numbers[k] + 0.5) for k in range(ndim)], 0, 0)
+    places = [(points(k) + 0.5) * numbers[ndim + k] - numbers[k] for k in range(ndim)]
+    own = table.patch([single(x) for x in places], 0, 0)
     offsets, here = [clip(x - 0.5, -0.5, 0.5) for x in own.fractions], (0,) * ndim
     moved = []
     for j in range(ndim):
         value, *slopes = (own.read(j * (ndim + 1) + k, here) for k in range(ndim + 1))
-        moved.append(points(j) + numbers[ndim] * (value + dot(slopes, offsets)))
+        moved.append(points(j) + numbers[2 * ndim] * (value + dot(slopes, offsets)))
     return moved

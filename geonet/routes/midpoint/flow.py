@@ -19,7 +19,7 @@ from geonet.routes.midpoint.tracing import velocity_tables
 CHECK_TIMES = (0.25, 0.5, 0.75)
 NEAR_ENDS = (0.05, 0.95)
 CELLS_AT_ONCE = 2**16
-ERROR_PER_GAP = 1 / 3
+ERROR_PER_GAP = 0.4
 """Most of the gap cancels in a frame. What is left is about a tenth on smooth input, and a half on
 sharp."""
 WRONG_GAP = 0.15
@@ -112,34 +112,30 @@ class MidpointFlow:
             )
         return distances
 
-    def _crop_velocity(self, t: float) -> tuple[Array, np.ndarray]:
-        """Return the velocity at the input's cells that the crop reaches, and their first index."""
-        crop, cuts = self.crop, self.cuts
-        origins, fractions = np.divmod(crop.origins_at((t,)) / cuts, 1)
-        sizes = tuple((np.array(crop.shape) // cuts + fractions.any(0)).tolist())
-        first = (0.5 - fractions) * cuts - 0.5
-        velocity = self._unless_lost(
-            *velocity_at(self.ends, self.potential, self._velocities, t, first, cuts, sizes)
-        )
+    def _crop_velocity(self, t: float, width: int) -> tuple[Array, np.ndarray]:
+        """Return the velocity in the blocks that the crop reaches, and the first one's index.
+
+        A block is ``width`` of the crop's cells wide. The velocity is in the inputs' cells.
+        """
+        crop = self.crop
+        origins, fractions = np.divmod(crop.origins_at((t,)) / width, 1)
+        sizes = tuple((np.array(crop.shape) // width + fractions.any(0)).tolist())
+        first = (0.5 - fractions) * width - 0.5
+        found = velocity_at(self.ends, self.potential, self._velocities, t, first, width, sizes)
+        velocity = self._unless_lost(*found)
         if not crop.is_whole:
             velocity += beside(velocity, crop.travel.reshape(*first.shape, *[1] * len(sizes)))
-        return velocity if cuts == 1 else velocity / cuts, origins.astype(int)
+        return velocity if self.cuts == 1 else velocity / self.cuts, origins.astype(int)
 
     def velocity(self, t: float) -> Array:
-        velocity, origins = self._crop_velocity(t)
+        velocity, origins = self._crop_velocity(t, self.cuts)
         return velocity if self.crop.is_whole else pasted(velocity, origins, self.shape)
 
     def mover(self, t: float, count: int) -> Mover:
         if self._source_velocity is None:
-            self._source_velocity = self._crop_velocity(0.0)
-        velocity, origins = self._source_velocity
-        return straight_mover(velocity, self._given_ends().densities, t, origins)
-
-    def _given_ends(self) -> Ends:
-        """Return the crop in the inputs' own cells."""
-        return self.ends.on(
-            self.ends.grid.with_shape(tuple(n // self.cuts for n in self.crop.shape))
-        )
+            self._source_velocity = self._crop_velocity(0.0, 1)
+        (velocity, origins), cuts = self._source_velocity, (self.cuts,) * len(self.shape)
+        return straight_mover(velocity, self.ends.densities, t, origins, cuts)
 
     def potentials(self) -> Array:
         crop, sizes, sides = self.crop, tuple(n // self.cuts for n in self.crop.shape), []

@@ -1,5 +1,7 @@
 """The geodesic of an entropic plan between two inputs' sub-cells."""
 
+import math
+
 import numpy as np
 
 from geonet.arrays.kinds import Array, to_host
@@ -13,6 +15,8 @@ from geonet.routes.plan.divergence import Divergence
 from geonet.routes.plan.drawing import MASS, laid_down
 
 POINTS_AT_ONCE = 2**14
+MOST_MOVING_SUB_CELLS = 2**20
+"""Points move with their sub-cell if the whole grid has at most this many, else with their cell."""
 FINEST = 2
 """A frame is laid on cells at least this many sub-cells wide."""
 ERROR_PER_CHANGE = 0.6
@@ -84,20 +88,21 @@ class PlanFlow:
     def potentials(self) -> Array:
         return self._diverged().in_cells(self.grid)[None, :: self._order]
 
-    def _motion(self, t: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean velocity in each cell, which is zero in empty ones, and the density."""
+    def _motion(self, t: float, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean velocity in ``shape`` cells, 0 in empty ones, and the density."""
         grid, t = self.grid, t if self._order > 0 else 1 - t
-        masses, *momenta = (
-            laid_down(self.plan, t, grid, grid.shape, k) for k in range(MASS, grid.ndim)
-        )
+        masses, *momenta = (laid_down(self.plan, t, grid, shape, k) for k in range(MASS, grid.ndim))
         rates = self._order / np.maximum(masses, 1e-300)
         velocity = [momentum * rates / h for momentum, h in zip(momenta, grid.spacing, strict=True)]
-        return np.array([velocity]), masses[None, None] * grid.cells
+        return np.array([velocity]), masses[None, None] * masses.size
 
     def velocity(self, t: float) -> Array:
-        return self._motion(t)[0]
+        return self._motion(t, self.grid.shape)[0]
 
     def mover(self, t: float, count: int) -> Mover:
-        velocity, density = (field.astype(np.float32) for field in self._motion(0.0))
-        move = straight_mover(velocity, density, t, np.zeros((1, self.grid.ndim)))
+        grid, cuts = self.grid, self._cells.cuts[:: self._order][0]
+        cuts = cuts if grid.cells * math.prod(cuts) <= MOST_MOVING_SUB_CELLS else (1,) * grid.ndim
+        shape = tuple(map(int.__mul__, grid.shape, cuts))
+        velocity, density = (field.astype(np.float32) for field in self._motion(0.0, shape))
+        move = straight_mover(velocity, density, t, np.zeros((1, grid.ndim)), cuts)
         return lambda points: move(to_host(points))
