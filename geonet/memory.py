@@ -5,10 +5,12 @@ import os
 
 VARIABLE = "GEONET_MEMORY_LIMIT_GB"
 DEFAULT_LIMIT_GB = 16.0
-WORKING_BYTES = {1: 320, 2: 500, 3: 850}
+WORKING_BYTES = {1: 320, 2: 300, 3: 450}
 """Peak bytes per cell of one pair while it is solved, by dimension."""
 KEPT_BYTES = {1: 640, 2: 240, 3: 240}
 """Bytes per cell that each further pair of a batch keeps."""
+MOST_NODES = 2**31
+"""The compiled loops address a table, with two nodes a cell on each axis, by 32 bits."""
 
 
 def require_memory(job: str, estimate: float) -> None:
@@ -34,3 +36,5 @@ def require_solve_memory(batch: int, shape: tuple[int, ...]) -> None:
     per_cell = WORKING_BYTES[len(shape)] + (batch - 1) * KEPT_BYTES[len(shape)]
     pairs = "A pair" if batch == 1 else f"{batch} pairs"
     require_memory(f"{pairs} of shape {shape}", per_cell * math.prod(shape))
+    if math.prod(2 * n + 1 for n in shape) >= MOST_NODES:
+        raise ValueError(f"A grid of shape {shape} is too large to solve. Use a coarser one.")

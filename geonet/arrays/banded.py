@@ -1,12 +1,13 @@
 """Banded matrices, applied along one axis of an array of either kind."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from geonet.arrays.buffers import allocate
+from geonet.arrays.buffers import SMALLEST, allocate
 from geonet.arrays.caches import cached
 from geonet.arrays.kinds import Array, joined, scaled
 from geonet.arrays.lanes import LANES
@@ -103,13 +104,16 @@ class _Plan:
     scratch: int
     jobs: int
     threads: int
+    nothing: np.ndarray
+    """An empty array, for the arguments that are not used."""
+    new: Callable[..., np.ndarray]
 
     def run(self, values: np.ndarray, onto: Array = None, gains: Array = None) -> np.ndarray:
-        dtype, nothing = self.weights.dtype, self.weights[:0]
-        out = allocate(self.shape, dtype) if onto is None else onto
+        dtype, nothing, new = self.weights.dtype, self.nothing, self.new
+        out = new(self.shape, dtype) if onto is None else onto
         arrays = (
             values.ravel(), out.ravel(), self.weights, self.starts, self.passes,
-            allocate((self.scratch,), dtype) if self.scratch else nothing,
+            new((self.scratch,), dtype) if self.scratch else nothing,
             nothing if gains is None else gains.ravel(),
         )  # fmt: skip
         if self.threads < 2:
@@ -138,6 +142,8 @@ def _plan(matrices: tuple[Banded, ...], axes: tuple[int, ...], shape: tuple[int,
         scratch=2 * max(counts[:-1], default=0),
         jobs=max(row[-1] for row in passes),
         threads=work // WORK_PER_THREAD,
+        nothing=np.empty(0, matrices[0].blocks.dtype),
+        new=allocate if max(counts) * matrices[0].blocks.itemsize >= SMALLEST else np.empty,
     )
 
 

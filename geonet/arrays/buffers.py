@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import numpy as np
 
-SMALLEST, LARGEST = 2**16, 2**23
+SMALLEST, LARGEST = 2**17, 2**23
 """The sizes in bytes that are worth keeping. Larger blocks get huge pages from NumPy."""
 CAPACITY = 2**25
 ALIGNMENT = 64

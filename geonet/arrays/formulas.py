@@ -79,7 +79,7 @@ def _primitive(name: str) -> Callable[..., Value]:
 where = _primitive("where")
 minimum, maximum = _primitive("minimum"), _primitive("maximum")
 sqrt, exp, log = _primitive("sqrt"), _primitive("exp"), _primitive("log")
-sigmoid = _primitive("sigmoid")
+sigmoid, floor = _primitive("sigmoid"), _primitive("floor")
 single, double = _primitive("single"), _primitive("double")
 """Convert to float32 or to float64. A comparison becomes 0 or 1."""
 constant = _primitive("constant")

@@ -14,7 +14,7 @@ from torch import Tensor
 from geonet.arrays.formulas import Sums
 from geonet.arrays.kinds import beside
 
-sqrt, exp, log, sigmoid = torch.sqrt, torch.exp, torch.log, torch.sigmoid
+sqrt, exp, log, sigmoid, floor = torch.sqrt, torch.exp, torch.log, torch.sigmoid, torch.floor
 single, double, constant = Tensor.float, Tensor.double, Tensor.detach
 
 

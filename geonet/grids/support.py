@@ -42,7 +42,8 @@ def supports(ends: np.ndarray) -> list[Support]:
     """Return those of a pair, ``(2, *shape)``."""
     boxes = find_boxes(marginals(ends[None]))
     return [
-        Support(ends[end, *box], tuple([s.start for s in box])) for _, end, box in each_box(boxes)
+        Support(ends[end][tuple(box)], tuple([s.start for s in box]))
+        for _, end, box in each_box(boxes)
     ]
 
 

@@ -24,7 +24,7 @@ NOISY = 1.4
 
 # The midpoint route
 
-GOAL_PER_ROUGHNESS, LEAST_GOAL, MOST_GOAL = 0.05, 1e-5, 0.015
+GOAL_PER_ROUGHNESS, LEAST_GOAL, MOST_GOAL = 0.065, 1e-5, 0.015
 """Steps stop at the first times the roughness, held between the others. The rest is the grid's."""
 GOAL_PER_DIFFERENCE = 0.05
 """On either route the goal is at most this share of the difference."""

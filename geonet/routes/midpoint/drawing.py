@@ -10,7 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from geonet.arrays.formulas import Field, Numbers, Sums, Value, Vector, clip, maximum, single, total
+from geonet.arrays.formulas import (
+    Field,
+    Numbers,
+    Sums,
+    Value,
+    Vector,
+    clip,
+    floor,
+    maximum,
+    single,
+    total,
+)
 from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array, as_double, to_host
 from geonet.grids import windows
@@ -21,6 +32,7 @@ from geonet.routes.midpoint.cropping import Crop, pasted
 from geonet.routes.midpoint.ends import cell_count
 from geonet.routes.midpoint.tracing import trace
 
+SHORT_ROW = 100
 LEAST_MASS = 1e-20
 """Keeps a frame from being 0 / 0 when a hopeless potential leaves nothing in it."""
 
@@ -60,7 +72,13 @@ def draw(
         origins, fractions = np.divmod(crop.origins_at(times) * fineness, 1)
         lattices[:, -len(walls) :] -= fractions / fineness
         sizes = tuple(np.add(sizes, fractions.any(0)).tolist())
-    corners, lost = _trace_corners((items, *[n + 1 for n in sizes]), *velocities, lattices, rates)
+    # Rows of corners are one longer than a vector's multiple, so short ones are traced end to end.
+    counts = [n + 1 for n in sizes]
+    joined_rows = len(counts) > 1 and counts[-1] < SHORT_ROW and counts[-2] < 2**15
+    lines = (*counts[:-2], counts[-2] * counts[-1]) if joined_rows else counts
+    row = np.array([counts[-1:]], np.float32) if joined_rows else None
+    corners, lost = _trace_corners((items, *lines), *velocities, lattices, rates, row)
+    corners = corners.reshape(items, -1, *counts)
     versions, sums = _versions((items, *sizes), corners, table, lattices)
     del corners
     if any(map(int.__lt__, shape, whole)):  # The gap is that of the frames as they are returned.
@@ -83,7 +101,10 @@ def _corner(lattice: Numbers, ndim: int, axis: int, index: Value) -> Value:
 
 @kernel
 def _trace_corners(corner: Vector, *arguments: Any) -> tuple[Vector, Sums]:
-    *tables, lattice, rates = arguments
+    *tables, lattice, rates, row_length = arguments
+    if row_length is not None:
+        row = floor((corner[-1] + 0.5) / row_length[0])
+        corner = [*corner[:-1], row, corner[-1] - row * row_length[0]]
     point = [_corner(lattice, len(corner), k, index) for k, index in enumerate(corner)]
     velocity, lost = trace(point, point, lattice[0] - 0.5, tables, rates)
     return velocity, Sums([lost])
