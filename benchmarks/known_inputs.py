@@ -19,7 +19,10 @@ class KnownPair(HardPair):
     frames: np.ndarray
     """At `TIMES`."""
     shifts: np.ndarray
-    """How far each source cell's centre moves, ``(ndim, *shape)`` in cells."""
+    """How far each source cell's centre moves, ``(3, ndim, *shape)`` in cells.
+
+    The first and the last are for points a quarter of a cell below and above it on each axis.
+    """
     velocity: np.ndarray
     """At t = 1/2, ``(ndim, *shape)`` in cells."""
 
@@ -48,7 +51,7 @@ def _shift(rng: Generator, shape: Shape) -> Truth:
         first = corner + quarter * step
         frame[*map(slice, first, first + sizes)] += piece / piece.sum()
     field = np.broadcast_to(4.0 * step.reshape(-1, *[1] * len(shape)), (len(shape), *shape))
-    return f"shifted {kind.__name__}", frames, field, field
+    return f"shifted {kind.__name__}", frames, np.array([field] * 3), field
 
 
 def _block(rng: Generator, cells: int) -> np.ndarray:
@@ -88,9 +91,11 @@ def _of_lines(name: str, lines: list) -> Truth:
     paths = [geonet.geodesic(*ends) for ends in lines]
     parts = zip(*(path.frames([0, *TIMES, 1]) for path in paths), strict=True)
     centres = [np.arange(len(ends[0])) for ends in lines]
-    shifts = [path.transport(x) - x for path, x in zip(paths, centres, strict=True)]
-    fields = [
-        np.array(np.meshgrid(*x, indexing="ij"))
-        for x in (shifts, [p.velocity(0.5)[0] for p in paths])
+    shifts = [
+        [path.transport(x + offset) - x - offset for path, x in zip(paths, centres, strict=True)]
+        for offset in (-0.25, 0, 0.25)
     ]
-    return name, np.array([reduce(np.multiply.outer, part) for part in parts]), *fields
+    velocities = [path.velocity(0.5)[0] for path in paths]
+    *shifts, velocity = (np.meshgrid(*lines, indexing="ij") for lines in (*shifts, velocities))
+    frames = np.array([reduce(np.multiply.outer, part) for part in parts])
+    return name, frames, np.array(shifts), np.array(velocity)

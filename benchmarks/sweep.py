@@ -58,16 +58,16 @@ def departures(pair: KnownPair, path: geonet.Geodesic) -> list[str]:
     if not error <= 3 * path.residual + 0.005:
         found.append(f"a frame errs by {error:.1%} with a residual of {path.residual:.1%}")
     cells = np.moveaxis(np.indices(pair.source.shape), 0, -1)
-    shifts = path.transport(cells * spacing) / spacing - cells
-    velocity = np.moveaxis(path.velocity(0.5), 0, -1) / spacing
-    for name, values, truth, masses in (
+    shifts = np.moveaxis(path.transport(cells * spacing) / spacing - cells, -1, 0)
+    scale = spacing.reshape(-1, *[1] * len(axes))
+    for name, values, truths, masses in (
         ("points", shifts, pair.shifts, pair.source),
-        ("velocities", velocity, pair.velocity, pair.frames[1]),
+        ("velocities", path.velocity(0.5) / scale, pair.velocity[None], pair.frames[1]),
     ):
-        # Where a cell is stretched, the truth from a quarter of a cell away will do.
-        slack = np.array([np.abs(np.gradient(x, axis=k)) / 4 for k, x in enumerate(truth)])
-        misses = np.abs(values - np.moveaxis(truth, 0, -1)) - np.moveaxis(slack, 0, -1)
-        misses = np.linalg.norm(misses.clip(0) * spacing, axis=-1)
+        # Where a cell is stretched, the truth from a quarter of a cell away will do for a point.
+        misses = np.linalg.norm(
+            (values - values.clip(truths.min(0), truths.max(0))) * scale, axis=0
+        )
         miss = np.average(misses, weights=masses) / spacing.max()
         if not miss <= 0.5 + 0.02 * path.distance / spacing.max():
             found.append(f"the {name} are out by {miss:.2f} cells on average")

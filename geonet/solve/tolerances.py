@@ -36,7 +36,7 @@ MISFIT_PER_DIFFERENCE = 0.1
 """They may miss the goal by at most this share of the difference."""
 HOPELESS_MISFIT = 0.1
 """After this misfit on a coarse grid, finer grids are not tried."""
-SMOOTH_GAP, GAP_PER_ROUGHNESS, MOST_GAP = 0.02, 0.25, 0.15
+SMOOTH_GAP, GAP_PER_ROUGHNESS, MOST_GAP = 0.02, 0.25, 0.11
 """The gap may be the first, plus the second times the roughness, up to the third."""
 WIDE_GAP, GAP_NEAR_ENDS = 0.08, 0.18
 """An answer with a wider gap than the first is checked near both ends too, against the second."""

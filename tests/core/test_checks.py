@@ -13,7 +13,7 @@ TIMES = (0.05, 0.25, 0.5, 0.75, 0.95)
 CHECKS = {
     "misfit": (10097, {"misfit": np.inf}),
     "gap": (2577, {"gap": np.inf}),
-    "gap near the ends": (10433, {"gap_near_ends": np.inf}),
+    "gap near the ends": (18592, {"gap_near_ends": np.inf}),
     "doubt": (7336, {"doubt": np.inf, "most_doubt_per_distance": np.inf}),
 }
 
