@@ -212,3 +212,13 @@ def test_inputs_that_differ_by_rounding_have_no_gradient(gaussians):
     source = torch.tensor(target, dtype=torch.float32, requires_grad=True)
     geonet.geodesic(source, target).distance.backward()
     assert not source.grad.any()
+
+
+def test_specks_far_apart_can_each_give_a_trace_to_another():
+    source = np.zeros((600, 500))
+    source[[20, 580, 300, 40, 555], [30, 480, 250, 470, 11]] = 1, 0.3, 0.7, 0.2, 0.5
+    target = source / source.sum() * (1 - 1e-3)
+    target[130, 360] = 1e-3
+    cells = [np.argwhere(end) for end in (source, target)]
+    exact = np.sqrt(ot.emd2(source[source > 0] / source.sum(), target[target > 0], ot.dist(*cells)))
+    assert geonet.geodesic(source, target).distance == pytest.approx(exact, rel=0.02)

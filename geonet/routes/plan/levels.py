@@ -21,10 +21,11 @@ RESERVE = 1.0
 """An unused edge is kept if a dividing line would reach it by moving half this many widths."""
 MOST_CANDIDATES = 2**27
 """Rather than pass down more candidates than this, a plan drops its faintest edges."""
-STEPS_PER_WEIGHING, MOST_WEIGHINGS = 25, 20
+STEPS_PER_WEIGHING, MOST_WEIGHINGS = 25, 40
+HARDENING = 4
 WEIGHTS_PER_THREAD = 2**17
-LONGEST_MOVE = 200.0
-"""Once the potential has moved by this many epsilons, the smallest weights no longer hold."""
+LONGEST_MOVE = 150.0
+"""A move of this many epsilons nears the bounds on the scalings, so the weights are made anew."""
 
 
 @dataclass(frozen=True)
@@ -91,31 +92,29 @@ def _refined(
     masses = np.concatenate([rows.masses, np.zeros(GROUP - 1)])
     tight, weights = np.empty(count), np.empty((len(candidates[2]), GROUP))
 
-    def weigh_groups(first: int, last: int) -> None:
-        firsts, offsets = (array[first : last + 1] for array in candidates[:2])
-        weigh(
-            firsts,
-            offsets,
-            candidates[2],
-            rows.points,
-            columns.points,
-            potential,
-            epsilon,
-            tight,
-            weights,
-        )
-        np.exp(own := weights[offsets[0] : offsets[-1]], out=own)
+    def weigh_groups(first: int, last: int, softened: float) -> None:
+        groups = (*(array[first : last + 1] for array in candidates[:2]), candidates[2])
+        weigh(*groups, rows.points, columns.points, potential, softened, tight, weights)
+        np.exp(own := weights[groups[1][0] : groups[1][-1]], out=own)
 
-    for _ in range(MOST_WEIGHINGS):
-        spread_range(weigh_groups, len(candidates[0]) - 1, weights.size // WEIGHTS_PER_THREAD)
+    # A line that divides mass between far partners may have to move by thousands of epsilons. It
+    # gets there under a larger epsilon, which is then lowered step by step.
+    softening, threads = 1, weights.size // WEIGHTS_PER_THREAD
+    for left in reversed(range(MOST_WEIGHINGS)):
+        softening = min(softening, HARDENING**left)
+        spread_range(weigh_groups, len(candidates[0]) - 1, threads, softening * epsilon)
         first = Balance((*candidates, weights), masses, columns.masses, roots)
         state, taken = balanced(first, goal, STEPS_PER_WEIGHING)
         moves, steps = np.log(state.scalings / roots), steps + taken
-        potential += epsilon * moves
-        if moves.max() - moves.min() < LONGEST_MOVE and (
-            state.misfit <= goal or taken < STEPS_PER_WEIGHING
-        ):
-            break
+        far = moves.max() - moves.min() > LONGEST_MOVE
+        if far and state.misfit > goal and left:
+            softening *= HARDENING**2
+            continue
+        np.add(potential, softening * epsilon * moves, out=potential)
+        if not far and (state.misfit <= goal or taken < STEPS_PER_WEIGHING):
+            if softening == 1:
+                break
+            softening //= HARDENING
     rates = rows.masses / state.totals[:count]
     share, reserve = (
         (min(LEAST_FLOW, 2 * goal), RESERVE) if most_edges else (min(LEAST_LAST_FLOW, goal), 0.0)
