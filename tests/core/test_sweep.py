@@ -16,3 +16,9 @@ def test_hard_pairs_meet_their_invariants_and_known_answers(first, method):
         if pair.source.size <= LARGEST:
             path = geonet.geodesic(pair.source, pair.target, method=method, spacing=pair.spacing)
             assert faults(pair, path)[0] == [], f"pair {index}, {pair.name}"
+
+
+@pytest.mark.parametrize(("seed", "index"), [(30, 1442), (31, 2231), (30, 2321)])
+def test_a_trace_among_masses_of_every_size_or_far_specks_converges(seed, index):
+    pair = sweep_pair(seed, index)
+    assert faults(pair, geonet.geodesic(pair.source, pair.target, spacing=pair.spacing))[0] == []

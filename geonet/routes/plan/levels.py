@@ -22,7 +22,8 @@ RESERVE = 1.0
 MOST_CANDIDATES = 2**27
 """Rather than pass down more candidates than this, a plan drops its faintest edges."""
 STEPS_PER_WEIGHING, MOST_WEIGHINGS = 25, 40
-HARDENING = 4
+STUCK, HARDENING = 0.7, 4
+"""Epsilon is raised if steps leave this share of the misfit, and lowered by the second factor."""
 WEIGHTS_PER_THREAD = 2**17
 LONGEST_MOVE = 150.0
 """A move of this many epsilons nears the bounds on the scalings, so the weights are made anew."""
@@ -99,7 +100,7 @@ def _refined(
 
     # A line that divides mass between far partners may have to move by thousands of epsilons. It
     # gets there under a larger epsilon, which is then lowered step by step.
-    softening, threads = 1, weights.size // WEIGHTS_PER_THREAD
+    softening, hardening, threads = 1, False, weights.size // WEIGHTS_PER_THREAD
     for left in reversed(range(MOST_WEIGHINGS)):
         softening = min(softening, HARDENING**left)
         spread_range(weigh_groups, len(candidates[0]) - 1, threads, softening * epsilon)
@@ -107,14 +108,14 @@ def _refined(
         state, taken = balanced(first, goal, STEPS_PER_WEIGHING)
         moves, steps = np.log(state.scalings / roots), steps + taken
         far = moves.max() - moves.min() > LONGEST_MOVE
-        if far and state.misfit > goal and left:
+        if far and left and not hardening and state.misfit > max(goal, STUCK * first.misfit):
             softening *= HARDENING**2
             continue
         np.add(potential, softening * epsilon * moves, out=potential)
         if not far and (state.misfit <= goal or taken < STEPS_PER_WEIGHING):
             if softening == 1:
                 break
-            softening //= HARDENING
+            softening, hardening = softening // HARDENING, True
     rates = rows.masses / state.totals[:count]
     share, reserve = (
         (min(LEAST_FLOW, 2 * goal), RESERVE) if most_edges else (min(LEAST_LAST_FLOW, goal), 0.0)
