@@ -32,6 +32,13 @@ def require_frames_memory(count: int, shape: tuple[int, ...]) -> None:
     require_memory(f"{count} frames of shape {shape}", estimate)
 
 
+def require_warp_memory(batch: int, shape: tuple[int, ...], channels: int) -> None:
+    """Each pair has its values and results in float64, a frame, velocities and a stencil."""
+    per_cell = 24 * channels + 48 + 20 * len(shape) + 16 * 2 ** len(shape)
+    job = f"Warping {batch * channels} channels of shape {shape}"
+    require_memory(job, batch * per_cell * math.prod(shape))
+
+
 def require_solve_memory(batch: int, shape: tuple[int, ...]) -> None:
     per_cell = WORKING_BYTES[len(shape)] + (batch - 1) * KEPT_BYTES[len(shape)]
     pairs = "A pair" if batch == 1 else f"{batch} pairs"

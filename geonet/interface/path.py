@@ -11,6 +11,7 @@ from geonet.arrays.threads import each
 from geonet.grids.conjugate import completed
 from geonet.interface import inputs
 from geonet.interface.layout import Layout
+from geonet.interface.warping import Warper, checked_flag
 from geonet.memory import require_frames_memory
 from geonet.routes.flow import Attempt, Flow
 from geonet.solve.tolerances import NO_GRADIENT
@@ -29,6 +30,7 @@ class Geodesic:
         self, attempts: list[Attempt], layout: Layout, masses: Array, totals: np.ndarray
     ) -> None:
         self._attempts, self._layout, self._masses, self._totals = attempts, layout, masses, totals
+        self._warper = Warper(layout, masses)
 
     def __repr__(self) -> str:
         pairs = (
@@ -162,6 +164,26 @@ class Geodesic:
 
         each(move_pairs, self._attempts, masses)
         return layout.handed_back(moved.reshape(len(moved), *shape))
+
+    @np.errstate(all="ignore")
+    def warp(
+        self, values: Any, t: float, *, labels: bool | None = None, from_target: bool = False
+    ) -> Array:
+        """Return ``values`` at the source's cells, carried along the flow to time ``t``.
+
+        Each cell takes the value at the place that its mass came from. A cell without mass takes
+        the background: the value at the nearest cell that is empty in the source or, if none is,
+        the result at the nearest cell with mass. The result has the values' shape and type.
+
+        Args:
+            values: ``(*shape)`` or ``(*shape, channels)``. In a batch, the same for all pairs or
+                with a first axis of pairs.
+            labels: Whether to copy values, and never blend them. By default integers and booleans
+                are labels, except for a colour picture: uint8 with 3 or 4 channels.
+            from_target: The values are at the target's cells, and are carried back to ``t``.
+        """
+        time, end = inputs.checked_time(t), int(checked_flag(from_target, "from_target"))
+        return self._warper.warp(self._gather, values, time, labels, end)
 
 
 class ConvergenceError(RuntimeError):

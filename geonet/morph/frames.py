@@ -8,7 +8,6 @@ import numpy as np
 
 from geonet.interface.api import geodesic
 from geonet.interface.path import ConvergenceError, Geodesic
-from geonet.morph.colours import colour_table, shares
 from geonet.morph.keys import KeyFrames
 from geonet.morph.levels import round_keeping_total, spill
 
@@ -48,7 +47,7 @@ def draw_amounts(
     """Yield the frames ``(channel, *shape)`` of a timeline, with opacity last if it is kept."""
     for leg, group in groupby(moments, key=lambda moment: moment[0]):
         times = [t for _, t in group]
-        frames = _between(keys.ends(leg), paths[leg], keys.placement.cell.lengths, times)
+        frames = _between(keys.ends(leg), paths[leg], times)
         for t, frame in zip(times, frames, strict=True):
             if keys.moves_opacity(leg):
                 yield np.concatenate([frame[:-1], frame.sum(axis=0)[None] / keys.channels])
@@ -59,20 +58,15 @@ def draw_amounts(
                 yield frame
 
 
-def _between(
-    ends: list[np.ndarray],
-    path: Geodesic,
-    spacing: tuple[float, ...],
-    times: list[float],
-) -> Iterator[np.ndarray]:
+def _between(ends: list[np.ndarray], path: Geodesic, times: list[float]) -> Iterator[np.ndarray]:
     """Yield a frame ``(channel, *shape)`` for each time; each channel's total moves linearly.
 
-    The particle at x at time t, with velocity v, left x - t v and will reach x + (1 - t) v. Its
-    colour is the mix of the colours there, each weighted by the amount that its end contributes.
+    A cell's colour is the mix of those that its mass has at the two ends, each weighted by the
+    amount that its end contributes.
     """
-    per_channel = (-1,) + (1,) * len(spacing)
+    per_channel = (-1,) + (1,) * (ends[0].ndim - 1)
     first, last = (_totals(end).reshape(per_channel) for end in ends)
-    tables = [colour_table(end) for end in ends if len(end) > 1]
+    colours = [np.stack(list(end), axis=-1) for end in ends if len(end) > 1]
     step = max(1, CHUNK_CELLS // ends[0][0].size)
     for start in range(0, len(times), step):
         chunk = times[start : start + step]
@@ -83,14 +77,19 @@ def _between(
                 yield ends[int(t)]
                 continue
             frame = next(inner_masses)[None].astype(np.float64)
-            if tables:
-                velocity = np.asarray(path.velocity(t)) / np.reshape(spacing, per_channel)
+            if colours:
                 frame = frame * (
-                    (1 - t) * first.sum() * shares(tables[0], -t * velocity)
-                    + t * last.sum() * shares(tables[1], (1 - t) * velocity)
+                    (1 - t) * first.sum() * _shares(path.warp(colours[0], t))
+                    + t * last.sum() * _shares(path.warp(colours[1], t, from_target=True))
                 )
             drawn = _totals(frame).reshape(per_channel)
             yield frame * (((1 - t) * first + t * last) / np.where(drawn > 0, drawn, 1))
+
+
+def _shares(colours: np.ndarray) -> np.ndarray:
+    """Return each channel's share of ``(*shape, channel)``, channels first; 0 where it is black."""
+    channels = np.moveaxis(colours, -1, 0).copy()
+    return channels / np.maximum(channels.sum(axis=0), np.finfo(float).tiny)
 
 
 def _totals(frame: np.ndarray) -> np.ndarray:

@@ -7,8 +7,9 @@ from typing import Any
 from rich.progress import Progress
 
 from geonet.atomic import replacing
-from geonet.files.reading import read_raster, suffix_of
+from geonet.files.reading import TABLES, read_raster, suffix_of
 from geonet.files.tables import TableLayout
+from geonet.interface.inputs import COORDINATES, LEAST_POINTS
 from geonet.morph.frames import draw_amounts, solve, timeline
 from geonet.morph.keys import KeyFrames, Treatment, key_frames
 from geonet.morph.output import LOSSLESS, check_path, checked_view, write
@@ -54,6 +55,9 @@ def run(job: Job, progress: Progress) -> list[str]:
 
 def _read(job: Job, keep_opacity: bool) -> KeyFrames:
     rasters = [read_raster(path, job.layout, len(job.spacing or ()) == 3) for path in job.inputs]
+    for path, raster in zip(job.inputs, rasters, strict=True):
+        if suffix_of(path) in (*TABLES, ".txt", ".npy") and len(job.spacing or ()) < 2:
+            _refuse_points(path, raster.shape)
     rasters, placement, notes = place(rasters, list(map(str, job.inputs)), job.spacing)
     keys = key_frames(rasters, placement, replace(job.treatment, keep_opacity=keep_opacity))
     for leg in range(len(rasters) - 1):
@@ -61,6 +65,16 @@ def _read(job: Job, keep_opacity: bool) -> KeyFrames:
             if not end.any():
                 raise ValueError(f"{path} has no mass: {_why_empty(keys)}.")
     return replace(keys, notes=(*notes, *keys.notes))
+
+
+def _refuse_points(path: Path, shape: tuple[int, ...]) -> None:
+    """The library cannot: it sees the inputs resized, and with a spacing for each axis."""
+    if len(shape) == 2 and min(shape) in COORDINATES and max(shape) >= LEAST_POINTS:
+        raise ValueError(
+            f"{path} is {shape_text(shape)}, which looks like a list of points, but an input holds "
+            "the mass in each cell of a grid. Bin the lists with numpy.histogramdd over one range "
+            "first or, if it is a thin grid, say so with --spacing 1 1."
+        )
 
 
 def _why_empty(keys: KeyFrames) -> str:

@@ -225,3 +225,20 @@ def test_the_first_morph_on_a_machine_says_that_it_is_compiling(tmp_path):
     )
     assert first.stderr.count("Compiling") == 1
     assert second.stderr == ""
+
+
+@pytest.mark.parametrize("option", ["", "--spacing 2", "--size 8"])
+@pytest.mark.parametrize(("name", "write"), [("npy", np.save), ("csv", np.savetxt)])
+def test_a_list_of_points_is_refused_unless_called_a_grid(geonet, option, name, write):
+    rng = np.random.default_rng(0)
+    for stem, count in (("a", 20), ("b", 24)):
+        write(f"{stem}.{name}", rng.uniform(1, 2, (count, 2)))
+    words = f"morph a.{name} b.{name} -o out.npy --frames 2"
+    assert f"a.{name} is 20 x 2, which looks like a list" in geonet(f"{words} {option}", status=1)
+    geonet(f"{words} --spacing 1 1")
+
+
+def test_a_thin_picture_is_not_taken_for_points(distance):
+    for name, column in (("a.png", 14), ("b.png", 34)):
+        save(name, 250 * blob((1, column), (3, 48)))
+    assert distance("a.png b.png") == pytest.approx(20, rel=0.01)
