@@ -11,6 +11,8 @@ KEPT_BYTES = {1: 640, 2: 240, 3: 240}
 """Bytes per cell that each further pair of a batch keeps."""
 MOST_NODES = 2**31
 """The compiled loops address a table, with two nodes a cell on each axis, by 32 bits."""
+LONGEST_AXIS = 2**24
+"""A kernel counts the cells along an axis in single precision."""
 
 
 def require_memory(job: str, estimate: float) -> None:
@@ -34,9 +36,11 @@ def require_frames_memory(count: int, shape: tuple[int, ...]) -> None:
 
 def require_warp_memory(batch: int, shape: tuple[int, ...], channels: int) -> None:
     """Each pair has its values and results in float64, a frame, velocities and a stencil."""
-    per_cell = 24 * channels + 48 + 20 * len(shape) + 16 * 2 ** len(shape)
+    per_cell = 24 * channels + 80 + 20 * len(shape) + 4 * 2 ** len(shape)
     job = f"Warping {batch * channels} channels of shape {shape}"
     require_memory(job, batch * per_cell * math.prod(shape))
+    if max(shape) > LONGEST_AXIS:
+        raise ValueError(f"A grid of shape {shape} is too long to warp on. Use a coarser one.")
 
 
 def require_solve_memory(batch: int, shape: tuple[int, ...]) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from geonet.arrays.buffers import allocate
 from geonet.arrays.kinds import Array, to_host
 from geonet.arrays.threads import spread
-from geonet.grid import Grid
 from geonet.grids.haze import above_haze, haze_level
 from geonet.grids.origins import Departure
 from geonet.grids.support import occupancy
@@ -51,8 +51,8 @@ class Warper:
         self, gather: Gather, rows: np.ndarray, t: float, labels: bool, end: int
     ) -> np.ndarray:
         departures, (velocity, occupied) = self._departed(gather, end), self._motion(gather, t)
-        read = np.require(rows, None if labels else np.float64, "CW")
-        result = np.empty((len(departures), *rows.shape[1:]), read.dtype)
+        read = np.require(rows, rows.dtype if labels else np.float64, ["C", "W"])
+        result = allocate((len(departures), *rows.shape[1:]), read.dtype)
 
         def carry(pair: int) -> None:
             stencil = departures[pair].stencil(t - end, velocity[pair], occupied[pair])
@@ -66,7 +66,7 @@ class Warper:
     def _departed(self, gather: Gather, end: int) -> list[Departure]:
         if end not in self._departures:
             grid, masses = self._layout.inner, to_host(self._masses[:, end])
-            pairs = zip(masses, _velocity(gather, float(end), grid), strict=True)
+            pairs = zip(masses, _velocity(gather, float(end)), strict=True)
             self._departures[end] = [Departure.of(grid, *pair) for pair in pairs]
         return self._departures[end]
 
@@ -81,13 +81,12 @@ class Warper:
             frames = to_host(gather(lambda flow: flow.frames((t,), grid.shape)))
             levels = self._haze_levels if 0 < t < 1 else [0.0] * len(frames)
             occupied = list(map(above_haze, frames.reshape(len(frames), -1), levels))
-            latest = self._latest = t, _velocity(gather, t, grid), occupied
+            latest = self._latest = t, _velocity(gather, t), occupied
         return latest[1:]
 
 
-def _velocity(gather: Gather, t: float, grid: Grid) -> np.ndarray:
-    velocity = to_host(gather(lambda flow: flow.velocity(t)))
-    return np.ascontiguousarray(velocity.reshape(-1, grid.ndim, grid.cells), np.float32)
+def _velocity(gather: Gather, t: float) -> np.ndarray:
+    return to_host(gather(lambda flow: flow.velocity(t))).astype(np.float32)
 
 
 def _shape_of_one(shape: tuple[int, ...], layout: Layout, batch: int) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import geonet
+from geonet_bench.families.catalogue import draw
 
 ROWS, COLUMNS = np.indices((48, 64))
 TEXTURE = np.random.default_rng(0).random((48, 64, 3))
@@ -65,7 +66,7 @@ def test_values_from_the_target_meet_their_particles(gaussians):
     pair, places = gaussians(2), (centres((48, 48)) + 0.5) / 48
     path = geonet.geodesic(*pair.ends(48))
     misses = path.warp(places, 0.3, from_target=True) - pair.moved(path.warp(places, 0.3))
-    assert np.abs(misses[pair.frame(0.3, 48) > 1e-4]).max() * 48 < 0.1
+    assert (pair.frame(0.3, 48) * np.linalg.norm(misses, axis=-1)).sum() * 48 < 0.1
     np.testing.assert_array_equal(path.warp(places, 1, from_target=True), places)
 
 
@@ -117,11 +118,11 @@ def test_nothing_moves_on_a_still_path():
     np.testing.assert_array_equal(geonet.geodesic(SOURCE, SOURCE).warp(TEXTURE, 0.4), TEXTURE)
 
 
-def test_a_published_network_warps_as_it_transports(gaussians):
-    source, target = gaussians(2).ends(32)
+def test_a_published_network_warps_as_it_transports():
+    source, target = draw("gmm2d", 0, (32, 32), split="validation").ends((32, 32))
     path = geonet.geodesic(source, target, method="operator", model="paper-gmm2d")
     misses = path.transport(path.warp(centres((32, 32)), 0.5), 0.5) - centres((32, 32))
-    assert (path.frames(0.5) * np.linalg.norm(misses, axis=-1)).sum() < 0.5
+    assert (path.frames(0.5) * np.linalg.norm(misses, axis=-1)).sum() < 0.1
 
 
 @pytest.mark.parametrize(
@@ -157,7 +158,9 @@ def test_no_value_is_invented(shape, empty, t, seed):
     values = np.stack([np.full(shape, 0.1), rng.normal(size=shape)], -1)
     moved = path.warp(values, t)
     assert (moved[..., 0] == 0.1).all()
-    assert values[..., 1].min() <= moved[..., 1].min() <= moved[..., 1].max() <= values[..., 1].max()
+    assert (
+        values[..., 1].min() <= moved[..., 1].min() <= moved[..., 1].max() <= values[..., 1].max()
+    )
     labels = rng.integers(2**62, 2**62 + 9, (*shape, 2))
     rows = [set(map(tuple, x.reshape(-1, 2).tolist())) for x in (path.warp(labels, t), labels)]
     assert rows[0] <= rows[1]
@@ -200,3 +203,17 @@ def test_tensors_keep_their_type(shift, kind, dtype):
 def test_bad_input_is_refused(shift, values, options, words):
     with pytest.raises(ValueError, match=words):
         shift.warp(values, **{"t": 0.5, **options})
+
+
+def test_a_long_line_keeps_fractions_of_a_cell():
+    source = np.zeros(2**21)
+    source[-40:-20] = 1
+    ramp = np.arange(2.0**21)
+    moved = geonet.geodesic(source, np.roll(source, 10)).warp(ramp, 0.33)
+    np.testing.assert_allclose(moved[-35:-20], ramp[-35:-20] - 3.3, rtol=0, atol=1e-3)
+
+
+def test_a_model_s_axis_of_one_cell_is_not_read_past():
+    source = np.exp(-((COLUMNS[:1].T - 24.0) ** 2) / 50)
+    path = geonet.geodesic(source, np.roll(source, 8), model="lagrangian-2d")
+    np.testing.assert_allclose(path.warp(COLUMNS[:1].T * 1.0, 1)[24:40, 0], range(16, 32), atol=0.1)
