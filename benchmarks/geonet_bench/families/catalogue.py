@@ -8,6 +8,7 @@ import numpy as np
 from geonet.data import mixtures
 from geonet.data.streams import Split, stream
 from geonet.grid import Grid
+from geonet_bench.families.balls import draw_balls
 from geonet_bench.families.pair import Pair, Shape
 from geonet_bench.families.pictures import draw_photos
 from geonet_bench.families.product import Product, draw_product
@@ -37,6 +38,7 @@ FAMILIES = {
     "product": Family((32, 32), (1, 2, 3), closed_form=True, any_box=True),
     "discs": Family((32, 32), (2,), closed_form=True, any_box=True),
     "torn": Family((32, 32), (2,), closed_form=True, any_box=True),
+    "balls": Family((32, 32, 32), (3,), closed_form=True, any_box=True),
 }
 
 _DRAWS: dict[str, Callable[[np.random.Generator, tuple[float, ...]], Pair]] = {
@@ -45,6 +47,7 @@ _DRAWS: dict[str, Callable[[np.random.Generator, tuple[float, ...]], Pair]] = {
     "product": draw_product,
     "discs": draw_discs,
     "torn": draw_torn,
+    "balls": draw_balls,
 }
 
 
