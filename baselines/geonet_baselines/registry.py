@@ -9,6 +9,7 @@ SOLVERS = {
     "pot-barycenter": "geonet_baselines.pot.barycenter:PotBarycenter",
     "pot-debiased": "geonet_baselines.pot.barycenter:PotDebiased",
     "pot-exact": "geonet_baselines.pot.exact:PotExact",
+    "pot-multiscale": "geonet_baselines.pot.multiscale:PotMultiscale",
     "ott-barycenter": "geonet_baselines.ott.barycenter:OttBarycenter",
     "ott-bridge": "geonet_baselines.ott.bridge:OttBridge",
     "benamou-brenier": "geonet_baselines.benamou_brenier.solver:BenamouBrenier",

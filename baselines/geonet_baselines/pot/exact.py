@@ -3,6 +3,7 @@
 import itertools
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,37 +18,63 @@ BYTES_PER_ARC = 48
 """The dense cost and plan, and the network simplex's own tables."""
 
 
+@dataclass(frozen=True)
+class Transport:
+    """Parcels of ``mass`` that go from the cells ``start`` to ``end``, both ``(parcels, ndim)``."""
+
+    start: NDArray[np.intp]
+    end: NDArray[np.intp]
+    mass: Masses
+    warning: str | None  # POT's, if the plan is not optimal
+
+
+Planner = Callable[[Masses, Masses], Transport]
+
+
 @dataclass(frozen=True, kw_only=True)
 class PotExact(SameGridSolver):
     """The network simplex, or sorting in one dimension. Each parcel moves as a whole cell."""
 
     max_iterations: int = 10**9
 
-    def prepare_inner(self, grid: Grid, times: tuple[float, ...], device: str) -> Solve:
+    def planner(self, grid: Grid) -> Planner:
+        """Return the function that finds the optimal plan between two arrays on ``grid``."""
         if grid.ndim > 1:
             require_memory(BYTES_PER_ARC * grid.cells**2, "A dense transport plan")
         cells = np.indices(grid.shape).reshape(grid.ndim, -1).T
         points = cells * np.array(grid.spacing)
         cost = ot.dist(points) if grid.ndim > 1 else None
 
-        def solve(source: Masses, target: Masses) -> Solution:
+        def plan(source: Masses, target: Masses) -> Transport:
             a, b = source.ravel(), target.ravel()
             # POT needs totals that agree to six decimals, and resampled inputs may not.
             b = b * (a.sum() / b.sum())
             if cost is None:
-                plan, record = ot.emd_1d(points, points, a, b, dense=False, log=True)
-                (start, end), mass = plan.coords, plan.data
+                flows, record = ot.emd_1d(points, points, a, b, dense=False, log=True)
+                (start, end), mass = flows.coords, flows.data
             else:
-                # POT's warning becomes the solution's status.
-                with warnings.catch_warnings(action="ignore", category=UserWarning):
-                    plan, record = ot.emd(a, b, cost, numItermax=self.max_iterations, log=True)
-                arcs = np.flatnonzero(plan > 0)
-                (start, end), mass = np.divmod(arcs, grid.cells), plan.ravel()[arcs]
-            moves = cells[end] - cells[start]
-            frames = np.array([_deposit(cells[start] + t * moves, mass, grid.shape) for t in times])
-            if message := record.get("warning"):
-                return Solution(frames, Status.NOT_CONVERGED, message=message)
-            return Solution(frames, distance=math.sqrt(max(record["cost"], 0)))
+                flows, record = ot.emd(a, b, cost, numItermax=self.max_iterations, log=True)
+                arcs = np.flatnonzero(flows > 0)
+                (start, end), mass = np.divmod(arcs, grid.cells), flows.ravel()[arcs]
+            return Transport(cells[start], cells[end], mass, record.get("warning"))
+
+        return plan
+
+    def prepare_inner(self, grid: Grid, times: tuple[float, ...], device: str) -> Solve:
+        planner = self.planner(grid)
+
+        def solve(source: Masses, target: Masses) -> Solution:
+            # POT's warning becomes the solution's status.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                plan = planner(source, target)
+            moves = plan.end - plan.start
+            frames = np.array(
+                [_deposit(plan.start + t * moves, plan.mass, grid.shape) for t in times]
+            )
+            if plan.warning:
+                return Solution(frames, Status.NOT_CONVERGED, message=plan.warning)
+            squares = ((moves * grid.spacing) ** 2).sum(axis=1)
+            return Solution(frames, distance=math.sqrt(plan.mass @ squares))
 
         return solve
 
