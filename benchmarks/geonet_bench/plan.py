@@ -7,15 +7,11 @@ from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
-import numpy as np
-
-from geonet.data.cifar import read_cifar
-from geonet.data.streams import Split
 from geonet.networks.catalogue import locate
-from geonet_bench.families.catalogue import CIFAR, FAMILIES, draw
 from geonet_bench.families.folder import read_pairs, same_box
+from geonet_bench.families.outside import is_outside
 from geonet_bench.families.pair import Pair, Shape
-from geonet_bench.families.pictures import Pictures
+from geonet_bench.families.supply import Supply
 from geonet_bench.results import KEY, TRUTH, Row, Study, shape_text
 from geonet_bench.solvers.models import default_model
 from geonet_bench.solvers.spec import BUILT_IN, GEONET, Setting, Spec
@@ -35,6 +31,15 @@ class Options:
     seed: int = 0
     device: str = "cpu"
     timeout_s: float | None = None
+    dotmark: Path | None = None
+
+    @property
+    def module_folders(self) -> tuple[str, ...]:
+        """Where the module of an outside solver or family may lie."""
+        return str(Path.cwd()), str(self.home)
+
+    def supply(self) -> Supply:
+        return Supply(self.seed, self.cifar, self.dotmark, self.module_folders)
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class Task:
     warm_up: Pair | None
     jobs: list[Job] = field(default_factory=list)
     check_reference: bool = False
+    folder: Path | None = None  # that holds the pair's files, if it is the user's own
 
 
 def row_key(row: Row) -> tuple[object, ...]:
@@ -65,11 +71,11 @@ def row_key(row: Row) -> tuple[object, ...]:
 
 def make_plan(suite: Suite, options: Options) -> list[Task]:
     """Return the tasks in the suite's order. A solve that several studies need appears once."""
-    pairs, tasks = _Pairs(options), dict[tuple[object, ...], Task]()
+    cases, tasks = _Cases(options), dict[tuple[object, ...], Task]()
     entries, rows = _entries(suite, options), []
     for case, listed in zip(suite.cases, entries, strict=True):
         timeout = options.timeout_s or case.timeout_s or suite.timeout_s
-        for fresh in pairs.tasks(case):
+        for fresh in cases.tasks(case):
             place = (fresh.family, fresh.index, fresh.input_shape, fresh.output_shape)
             task = tasks.setdefault(place, fresh)
             task.check_reference |= case.check_reference and not options.only
@@ -85,12 +91,12 @@ def make_plan(suite: Suite, options: Options) -> list[Task]:
 
 def fill_batches(tasks: list[Task], options: Options) -> None:
     """Give each task the following pairs of its family, as many as its largest batch needs."""
-    pairs = _Pairs(options)
+    supply = options.supply()
     for task in tasks:
         size = max((job.spec.batch for job in task.jobs), default=1)
-        if task.family in FAMILIES:
+        if task.folder is None:
             for index in range(task.index + 1, task.index + size):
-                task.pairs += pairs.draw(task.family, index, task.input_shape)
+                task.pairs += supply.draw(task.family, index, task.input_shape, "test")
         else:
             task.pairs *= size
 
@@ -128,7 +134,7 @@ def _job(
         settings["model"] = model
     if target == "geonet-authors" and options.authors_weights:
         settings["weights"] = str(options.authors_weights)
-    search = () if target in BUILT_IN else (str(Path.cwd()), str(options.home))
+    search = () if target in BUILT_IN else options.module_folders
     spec = Spec(target, tuple(sorted(settings.items())), search)
     row = Row(
         spec.name,
@@ -165,46 +171,27 @@ def _mark_headlines(tasks: Iterable[Task], listed: list[Row]) -> None:
         ]
 
 
-class _Pairs:
-    """Draws each pair once, so that all its grids share one object and so one reference solve."""
+class _Cases:
+    """Turns cases into tasks that have their pairs but no jobs yet."""
 
     def __init__(self, options: Options) -> None:
-        self.options = options
+        self.options, self.supply = options, options.supply()
         self._named: dict[str, Path] = {}
-        self._draw, self._folder = cache(self._new), cache(read_pairs)
-        self._cifar = cache(lambda folder: read_cifar(folder, "test"))
+        self._folder = cache(read_pairs)
 
     def tasks(self, case: Case) -> list[Task]:
         if case.folder:
             return self._folder_tasks(case, self.options.home / Path(case.folder).expanduser())
         tasks = []
         for family in case.family:
-            for given, drawn in case.grids(FAMILIES[family].shape):
-                warm_up = next(iter(self.draw(family, None, given)), None)
+            for given, drawn in case.grids(case.describe(family).shape):
+                warm_up = next(iter(self.supply.draw(family, 0, given, "validation")), None)
+                if warm_up and is_outside(family):
+                    warm_up.ends(drawn)  # a faulty family is refused before anything runs
                 for index in range(case.pairs or 0):
-                    pairs = self.draw(family, index, given)
+                    pairs = self.supply.draw(family, index, given, "test")
                     tasks.append(Task(family, index, given, drawn, pairs, warm_up))
         return tasks
-
-    def draw(self, family: str, index: int | None, shape: Shape) -> list[Pair]:
-        """Return a pair, or the warm-up pair for no ``index``; nothing if there is no data."""
-        if family == CIFAR and self.options.cifar is None:
-            return []
-        return [self._draw(family, index, tuple(n // math.gcd(*shape) for n in shape))]
-
-    def _new(self, family: str, index: int | None, proportions: Shape) -> Pair:
-        if family != CIFAR:
-            split: Split = "validation" if index is None else "test"
-            return draw(family, index or 0, proportions, self.options.seed, split)
-        images = self._cifar(self.options.cifar)
-        if index is None:
-            return Pictures(np.flip(images[-2:], axis=(1, 2)))
-        if 2 * index + 2 > len(images):
-            raise ValueError(
-                f"{self.options.cifar} has {len(images)} test images, too few for this suite. "
-                "Use the whole test_batch.bin, or fewer pairs."
-            )
-        return Pictures(images[2 * index : 2 * index + 2])
 
     def _folder_tasks(self, case: Case, folder: Path) -> list[Task]:
         # The slash keeps a folder from being taken for the built-in family of the same name.
@@ -221,5 +208,5 @@ class _Pairs:
                         f"{folder}. Use its proportions, as in {shape_text(pair.shape)}."
                     )
                 warm_up = warm_ups.setdefault(given, pair.mirrored())
-                tasks.append(Task(family, index, given, drawn, [pair], warm_up))
+                tasks.append(Task(family, index, given, drawn, [pair], warm_up, folder=folder))
         return tasks

@@ -18,7 +18,8 @@ from pydantic import (
     model_validator,
 )
 
-from geonet_bench.families.catalogue import FAMILIES
+from geonet_bench.families.catalogue import FAMILIES, Family
+from geonet_bench.families.outside import is_outside
 from geonet_bench.references import LARGEST_OUTPUT
 from geonet_bench.results import Study, parse_shape, shape_text
 from geonet_bench.solvers.spec import BUILT_IN, Setting
@@ -121,21 +122,29 @@ class Case(Table):
                 raise ValueError(f"{names} must have the same proportions.")
         return grids
 
+    def describe(self, name: str) -> Family:
+        """Return what is known of one of this case's families."""
+        if name in FAMILIES:
+            return FAMILIES[name]
+        if not is_outside(name):
+            raise ValueError(unknown("family", name, FAMILIES))
+        if not self.input:
+            raise ValueError(f'{name} has no grid of its own; give one, as in input = "32x32".')
+        return Family(self.input[0], (1, 2, 3), closed_form=True, any_box=True)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if bool(self.family) == bool(self.folder):
             raise ValueError("give either `family` or `folder`.")
         for name in self.family:
-            if name not in FAMILIES:
-                raise ValueError(unknown("family", name, FAMILIES))
-            family = FAMILIES[name]
+            family = self.describe(name)
             for _, shape in self.grids(family.shape):
                 if len(shape) not in family.dimensions:
                     raise ValueError(f"{name} has no {len(shape)}-D pairs.")
                 if len(set(shape)) > 1 and not family.any_box:
                     raise ValueError(f"{name} needs equal sides, not {shape_text(shape)}.")
                 if self.check_reference or not family.closed_form:
-                    require_reference(name, shape)
+                    require_reference(name, shape, family.largest_output)
         if self.family and self.pairs is None:
             raise ValueError("say how many `pairs` to draw.")
         return self
@@ -172,8 +181,8 @@ class Suite(Table):
         return self
 
 
-def require_reference(family: str, shape: tuple[int, ...]) -> None:
-    if max(shape) > (limit := LARGEST_OUTPUT[len(shape)]):
+def require_reference(family: str, shape: tuple[int, ...], largest: int | None = None) -> None:
+    if max(shape) > (limit := largest or LARGEST_OUTPUT[len(shape)]):
         raise ValueError(
             f"{family} at {shape_text(shape)} is past the {limit} cells a side that numerical "
             "references serve; use a smaller grid, or a closed form such as warp."

@@ -74,7 +74,7 @@ def test_a_moving_triangle_covers_exact_areas_and_leaves_exact_zeros():
     assert pair.distance() == pytest.approx(0.25)
 
 
-@pytest.mark.parametrize("family", sorted(FAMILIES.keys() - {"cifar", "gmm3d"}))
+@pytest.mark.parametrize("family", sorted(FAMILIES.keys() - {"cifar", "dotmark", "gmm3d"}))
 def test_a_draw_depends_on_its_index_seed_and_split_alone(family):
     shape = FAMILIES[family].shape
     first = draw(family, 0, shape).ends(shape)

@@ -6,16 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from geonet.data import mixtures
+from geonet.data.cifar import HOW_TO_ADD
 from geonet.data.streams import Split, stream
 from geonet.grid import Grid
 from geonet_bench.families.balls import draw_balls
+from geonet_bench.families.dotmark import HOW_TO_ADD_DOTMARK
 from geonet_bench.families.pair import Pair, Shape
 from geonet_bench.families.pictures import draw_photos
 from geonet_bench.families.product import Product, draw_product
+from geonet_bench.families.rough import draw_digits, draw_stars, draw_text
 from geonet_bench.families.shapes import draw_discs, draw_torn
 from geonet_bench.families.warp import draw_warp
 
-CIFAR = "cifar"
+CIFAR, DOTMARK = "cifar", "dotmark"
+BORROWED = {CIFAR: HOW_TO_ADD, DOTMARK: HOW_TO_ADD_DOTMARK}
+"""The families whose images the user supplies, and how. No frame of theirs is ever saved."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class Family:
     closed_form: bool = False
     any_box: bool = False  # otherwise the box is a square or a cube
     side: float = 1.0  # of its own box, in whose units the squared L2 error is given
+    largest_output: int | None = None  # a side, where less than numerical references serve
 
 
 FAMILIES = {
@@ -34,6 +40,10 @@ FAMILIES = {
     },
     CIFAR: Family((32, 32), (2,)),
     "photos": Family((32, 32), (2,), any_box=True),
+    "digits": Family((28, 28), (2,)),
+    "text": Family((64, 64), (2,)),
+    "stars": Family((64, 64), (2,)),
+    DOTMARK: Family((32, 32), (2,), largest_output=96),
     "warp": Family((32, 32), (1, 2, 3), closed_form=True, any_box=True),
     "product": Family((32, 32), (1, 2, 3), closed_form=True, any_box=True),
     "discs": Family((32, 32), (2,), closed_form=True, any_box=True),
@@ -43,6 +53,9 @@ FAMILIES = {
 
 _DRAWS: dict[str, Callable[[np.random.Generator, tuple[float, ...]], Pair]] = {
     "photos": draw_photos,
+    "digits": draw_digits,
+    "text": draw_text,
+    "stars": draw_stars,
     "warp": draw_warp,
     "product": draw_product,
     "discs": draw_discs,

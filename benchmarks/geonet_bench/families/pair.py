@@ -11,6 +11,8 @@ class Pair(ABC):
     """Two densities on a box whose longest side is 1."""
 
     variant: str = ""
+    truth: str = "geonet on a fine grid"  # what its frames are scored against, in a report's words
+    lattice: int | None = None  # cells a side of the linear program, if that is its truth
 
     @abstractmethod
     def ends(self, shape: Shape) -> np.ndarray:
@@ -19,6 +21,9 @@ class Pair(ABC):
 
 class ClosedForm(Pair):
     """A pair whose geodesic is known."""
+
+    truth: str = "closed form"
+    error: float = 0.0  # of its frames, in L1
 
     @abstractmethod
     def frame(self, t: float, shape: Shape) -> np.ndarray:
