@@ -38,6 +38,9 @@ def run(
     cifar: Annotated[
         str | None, Option(metavar="DIR|download", help="CIFAR-10's binary batches.")
     ] = None,
+    dotmark: Annotated[
+        Path | None, Option(metavar="DIR", help="DOTmark, with a folder for each class.")
+    ] = None,
     authors_weights: Annotated[
         Path | None, Option(metavar="DIR", help="The networks released by GeONet's authors.")
     ] = None,
@@ -70,6 +73,7 @@ def run(
     options = Options(
         home=path.parent,
         cifar=find_cifar(cifar),
+        dotmark=dotmark,
         authors_weights=authors_weights.absolute() if authors_weights else None,
         plugins=tuple(solver or ()),
         only=tuple(only.replace(",", " ").split()),

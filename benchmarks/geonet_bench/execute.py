@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from geonet.data.cifar import HOW_TO_ADD
 from geonet.grid import Grid
 from geonet_baselines.protocol import Query, Solution, Status
 from geonet_bench import references
-from geonet_bench.families.catalogue import CIFAR, FAMILIES
+from geonet_bench.families.catalogue import BORROWED, FAMILIES
 from geonet_bench.families.pair import ClosedForm, Pair, Shape
 from geonet_bench.isolation.pool import Pool
 from geonet_bench.isolation.worker import SolveError, settle
@@ -34,7 +33,7 @@ Result = Outcome | ReferenceRow | Sample
 def execute(task: Task, pool: Pool, device: str) -> Iterator[Result]:
     """Yield each result as soon as it is known."""
     if task.warm_up is None:
-        yield from (failed(job, Status.UNAVAILABLE, HOW_TO_ADD) for job in task.jobs)
+        yield from (failed(job, Status.UNAVAILABLE, BORROWED[task.family]) for job in task.jobs)
         return
     pair, shape = task.pairs[0], task.output_shape
     truth = references.truth(pair, shape)
@@ -86,7 +85,7 @@ def _reference_row(task: Task, truth: references.Truth) -> ReferenceRow:
     if isinstance(pair, ClosedForm):
         numerical = references.numerical_truth(pair, shape)
         true_error = references.worst_l1(numerical.frames, truth.frames)
-    grids = text(shape), text(references.fine_shape(shape))
+    grids = text(shape), text(references.fine_shape(shape, pair.lattice))
     return ReferenceRow(
         task.family, task.index, *grids, numerical.error, true_error, numerical.seconds
     )
@@ -94,8 +93,8 @@ def _reference_row(task: Task, truth: references.Truth) -> ReferenceRow:
 
 def _is_sampled(job: Job) -> bool:
     row = job.row
-    # CIFAR-10's images are not ours to publish.
-    return row.pair == 0 and row.headline and row.family != CIFAR and Study.ACCURACY in row.study
+    publishable = row.family not in BORROWED
+    return row.pair == 0 and row.headline and publishable and Study.ACCURACY in row.study
 
 
 def _solve_row(job: Job, status: Status, message: str, **columns: Any) -> SolveRow:

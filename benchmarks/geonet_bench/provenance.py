@@ -12,8 +12,9 @@ from pathlib import Path
 import psutil
 import torch
 
-from geonet.data.cifar import HOW_TO_ADD
-from geonet_bench.families.catalogue import FAMILIES
+from geonet.data.finite import LOG_SUFFIX
+from geonet.files.reading import readable_files
+from geonet_bench.families.catalogue import BORROWED, FAMILIES
 from geonet_bench.isolation.process import Limits
 from geonet_bench.plan import Options, Task
 from geonet_bench.results import ModelInfo, RunInfo
@@ -33,8 +34,8 @@ def cores() -> int:
 
 def describe_run(suite: Suite, options: Options, limits: Limits, tasks: list[Task]) -> RunInfo:
     models, notes = _models(tasks, options), []
-    if not all(task.pairs for task in tasks):
-        notes.append(f"The CIFAR-10 rows are unavailable. {HOW_TO_ADD}")
+    for family in dict.fromkeys(task.family for task in tasks if not task.pairs):
+        notes.append(f"The {family} rows are unavailable. {BORROWED[family]}")
     solvers = {job.row.solver for task in tasks for job in task.jobs}
     if "geonet-authors" in solvers and options.authors_weights is None:
         notes.append(f"geonet-authors is unavailable. {HOW_TO_ADD_AUTHORS}")
@@ -54,6 +55,7 @@ def describe_run(suite: Suite, options: Options, limits: Limits, tasks: list[Tas
         timeout_s=options.timeout_s or suite.timeout_s,
         memory_gb=limits.memory_gb,
         models=models,
+        truths={task.family: task.pairs[0].truth for task in tasks if task.pairs},
         notes=notes,
     )
 
@@ -71,7 +73,25 @@ def _models(tasks: list[Task], options: Options) -> dict[str, ModelInfo]:
             models[name] = describe_model(name)
         elif options.authors_weights:
             models[name] = describe_authors(options.authors_weights, ndim)
-    return {name: model for name, model in models.items() if model}
+    folders = {task.family: task.folder for task in tasks if task.folder}
+    return {name: _with_folders(model, folders) for name, model in models.items() if model}
+
+
+def _with_folders(model: ModelInfo, folders: dict[str, Path]) -> ModelInfo:
+    """Count among a model's families each folder that holds the very files it was trained on."""
+    if model.record.get("data") != "folder":
+        return model
+    trained_on = model.record.get("data_digest")
+    seen = [family for family, folder in folders.items() if _files_digest(folder) == trained_on]
+    return model.model_copy(update={"families": [*model.families, *seen]})
+
+
+def _files_digest(folder: Path) -> str:
+    """Return the hash that ``geonet train`` records for this folder."""
+    digest = hashlib.sha256()
+    for path in readable_files(folder):
+        digest.update(b"" if path.name.endswith(LOG_SUFFIX) else path.read_bytes())
+    return digest.hexdigest()
 
 
 def _digest(

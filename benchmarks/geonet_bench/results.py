@@ -124,6 +124,7 @@ class RunInfo(BaseModel):
     timeout_s: float
     memory_gb: float
     models: dict[str, ModelInfo] = {}
+    truths: dict[str, str] = {}  # by family; `SolveRow.reference_error` is that truth's error
     notes: list[str] = []  # what was unavailable and how to add it
 
 

@@ -12,7 +12,7 @@ from rich.console import Console
 from geonet.grid import Grid
 from geonet_bench import cluster, results
 from geonet_bench.execute import Result, execute
-from geonet_bench.families.catalogue import CIFAR
+from geonet_bench.families.catalogue import BORROWED
 from geonet_bench.isolation.pool import Pool
 from geonet_bench.isolation.process import Limits
 from geonet_bench.plan import Options, Task, fill_batches, make_plan
@@ -91,7 +91,7 @@ def _save_all(stream: Iterator[Result], store: Store, total: int, console: Conso
 def _save_fields(tasks: list[Task], store: Store) -> None:
     """Save the published model's potential and velocity on the first 2-D pair that it ran on."""
     for task in tasks:
-        for job in task.jobs if len(task.input_shape) == 2 and task.family != CIFAR else ():
+        for job in task.jobs if len(task.input_shape) == 2 and task.family not in BORROWED else ():
             model = store.info.models.get(job.model)
             if model and model.record.get("model") == "paper" and task.family in model.families:
                 shape, times = task.input_shape, results.TIMES
