@@ -67,7 +67,7 @@ class PotExact(SameGridSolver):
             # POT's warning becomes the solution's status.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 plan = planner(source, target)
-            moves = plan.end - plan.start
+            moves = (plan.end - plan.start).astype(float)
             frames = np.array(
                 [_deposit(plan.start + t * moves, plan.mass, grid.shape) for t in times]
             )
