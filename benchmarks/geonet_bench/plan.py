@@ -1,10 +1,9 @@
 """From a suite and the command's options to the list of solves."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
-from operator import attrgetter
 from pathlib import Path
 
 from geonet.networks.catalogue import locate
@@ -12,9 +11,10 @@ from geonet_bench.families.folder import read_pairs, same_box
 from geonet_bench.families.outside import is_outside
 from geonet_bench.families.pair import Pair, Shape
 from geonet_bench.families.supply import Supply
+from geonet_bench.headlines import Place, Settings
 from geonet_bench.results import KEY, TRUTH, Row, Study, shape_text
 from geonet_bench.solvers.models import default_model
-from geonet_bench.solvers.spec import BUILT_IN, GEONET, Setting, Spec
+from geonet_bench.solvers.spec import BUILT_IN, GEONET, Spec
 from geonet_bench.suite import Case, Entry, Suite, require_reference, unknown
 
 # The studies that a plug-in given on the command line joins; the others are about one method.
@@ -69,6 +69,10 @@ def row_key(row: Row) -> tuple[object, ...]:
     return tuple(getattr(row, name) for name in KEY)
 
 
+def place_of(row: Row) -> Place:
+    return row.solver, row.family, row.input_shape, row.output_shape
+
+
 def make_plan(suite: Suite, options: Options) -> list[Task]:
     """Return the tasks in the suite's order. A solve that several studies need appears once."""
     cases, tasks = _Cases(options), dict[tuple[object, ...], Task]()
@@ -79,12 +83,11 @@ def make_plan(suite: Suite, options: Options) -> list[Task]:
             place = (fresh.family, fresh.index, fresh.input_shape, fresh.output_shape)
             task = tasks.setdefault(place, fresh)
             task.check_reference |= case.check_reference and not options.only
-            for entry in listed:
+            for entry, settings in _settings(suite, case, listed, task):
                 if task.index < (entry.pairs or math.inf):
-                    for settings in entry.sweep():
-                        job = _job(task, case, entry.solver, settings, options, timeout)
-                        rows.append(job.row)
-                        _add(task, job)
+                    job = _job(task, case, entry.solver, settings, options, timeout)
+                    rows.append(job.row)
+                    _add(task, job)
     _mark_headlines(tasks.values(), rows)
     return [task for task in tasks.values() if task.jobs or task.check_reference]
 
@@ -122,8 +125,21 @@ def _entries(suite: Suite, options: Options) -> list[list[Entry]]:
     return [[entry for entry in listed if entry.solver in kept] for listed in entries]
 
 
+def _settings(
+    suite: Suite, case: Case, listed: list[Entry], task: Task
+) -> Iterator[tuple[Entry, Settings]]:
+    """Yield a case's settings. In the main comparison, a searched one replaces a solver's first."""
+    seen, grids = set(), (shape_text(task.input_shape), shape_text(task.output_shape))
+    for entry in listed:
+        for settings in entry.sweep():
+            if case.study == Study.ACCURACY and entry.solver not in seen:
+                settings = suite.headline((entry.solver, task.family, *grids), settings)
+            seen.add(entry.solver)
+            yield entry, settings
+
+
 def _job(
-    task: Task, case: Case, target: str, given: dict[str, Setting], options: Options, timeout: float
+    task: Task, case: Case, target: str, given: Settings, options: Options, timeout: float
 ) -> Job:
     settings, model = dict(given), default_model(target, task.family, len(task.input_shape))
     if target in GEONET and "model" in given:
@@ -160,13 +176,12 @@ def _add(task: Task, job: Job) -> None:
 
 def _mark_headlines(tasks: Iterable[Task], listed: list[Row]) -> None:
     """A solver's headline on a case is its first setting there, the main comparison's if any."""
-    place = attrgetter("solver", "family", "input_shape", "output_shape")
-    first: dict[object, str] = {}
+    first: dict[Place, str] = {}
     for row in sorted(listed, key=lambda row: row.study != Study.ACCURACY):
-        first.setdefault(place(row), row.setting)
+        first.setdefault(place_of(row), row.setting)
     for task in tasks:
         task.jobs = [
-            replace(job, row=replace(job.row, headline=job.row.setting == first[place(job.row)]))
+            replace(job, row=replace(job.row, headline=job.row.setting == first[place_of(job.row)]))
             for job in task.jobs
         ]
 

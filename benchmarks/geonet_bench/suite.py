@@ -14,12 +14,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationError,
     model_validator,
 )
 
 from geonet_bench.families.catalogue import FAMILIES, Family
 from geonet_bench.families.outside import is_outside
+from geonet_bench.headlines import Place, Settings, read_record
 from geonet_bench.references import LARGEST_OUTPUT
 from geonet_bench.results import Study, parse_shape, shape_text
 from geonet_bench.solvers.spec import BUILT_IN, Setting
@@ -159,6 +161,11 @@ class Suite(Table):
     repeat_s: Annotated[float, Field(ge=0, le=10)] = 0.03
     lineups: dict[str, Entries] = {}
     cases: Annotated[list[Case], Field(min_length=1)]
+    _headlines: dict[Place, Settings] = PrivateAttr({})
+
+    def headline(self, place: Place, listed: Settings) -> Settings:
+        """Return the setting that the search chose for a solver on a case, or else ``listed``."""
+        return self._headlines.get(place, listed)
 
     def entries(self, case: Case) -> Iterator[Entry]:
         """Yield a case's solvers, with its line-ups written out."""
@@ -201,13 +208,15 @@ def locate_suite(name_or_path: str) -> Path:
 
 def read_suite(path: Path) -> Suite:
     try:
-        return Suite.model_validate(
+        suite = Suite.model_validate(
             {"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig"))
         )
     except ValidationError as error:
         raise ValueError(f"{path}: {_first_fault(error)}") from None
     except ValueError as error:
         raise ValueError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    suite._headlines = read_record(path).headlines()
+    return suite
 
 
 def with_folder(suite: Suite, folder: Path, keep_cases: bool) -> Suite:
