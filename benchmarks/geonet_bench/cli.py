@@ -142,6 +142,32 @@ def baseline(
     print(f"Wrote {out}.")
 
 
+@app.command()
+def search(
+    suite: Annotated[str, Argument(metavar="NAME|FILE", help="The suite to choose settings for.")],
+    pairs: Annotated[int, Option(min=1, help="Unscored pairs behind each trial.")] = 3,
+    budget: Annotated[
+        float, Option(min=0.001, metavar="SECONDS", help="The most that a solve may take.")
+    ] = 1.0,
+    only: Annotated[str, Option(metavar="SOLVER,...", help="Search for these alone.")] = "",
+    cifar: Annotated[str | None, Option(metavar="DIR|download", help="As for run.")] = None,
+    dotmark: Annotated[Path | None, Option(metavar="DIR", help="As for run.")] = None,
+) -> None:
+    """Choose each peer's headline setting for each case, and record it beside the suite."""
+    from geonet.data.cifar import find_cifar
+    from geonet_bench.headlines import record_path
+    from geonet_bench.plan import Options
+    from geonet_bench.search import search_suite
+    from geonet_bench.suite import locate_suite
+
+    path, solvers = locate_suite(suite), tuple(only.replace(",", " ").split())
+    options = Options(path.parent, find_cifar(cifar), only=solvers, dotmark=dotmark)
+    for found in search_suite(path, options, pairs, budget):
+        chosen = "every setting failed" if found.chosen is None else found.chosen or "default"
+        print(*found.place, f"({len(found.trials)} trials): {chosen}", flush=True)
+    print(f"The choices are in {record_path(path)}.")
+
+
 def _explain_missing(error: ModuleNotFoundError) -> str:
     """Say why a module is missing: the platform lacks it, or the extra is not installed."""
     if error.name in ("fcntl", "resource"):
