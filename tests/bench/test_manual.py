@@ -56,6 +56,18 @@ def test_a_folder_of_pairs_is_a_family_with_references(tmp_path):
     assert worst["geonet-auto"] < 0.02 < 0.5 < worst["cross-fade"]
 
 
+def test_an_outside_family_is_scored_against_its_own_truth(tmp_path):
+    run = follow("rectangle-results", tmp_path)
+    assert run.info.truths == {"rectangles:Rectangles": "exact overlaps"}
+    exact = run.solves.query("solver == 'pot-multiscale'")
+    assert list(exact["w2"]) == pytest.approx(list(exact["true_w2"]), abs=0.01)
+
+
+def test_the_training_stream_has_the_shape_that_the_manual_says(capsys):
+    exec(re.findall(r"as `stream.py`:\n\n```python\n(.*?)```", PAGE, re.DOTALL)[0])
+    assert capsys.readouterr().out == "(16, 32, 32)\n" * 3
+
+
 def test_the_manuals_suite_file_is_valid(tmp_path):
     (text,) = re.findall(r"```toml\n(.*?)```", (DOCS / "benchmark.md").read_text(), re.DOTALL)
     (tmp_path / "suite.toml").write_text(text)
