@@ -64,6 +64,9 @@ def test_a_folder_that_is_not_dotmark_is_refused(tmp_path):
     (tmp_path / "Shapes" / "data128_1002.csv").write_text("5,1\n2,7\n")
     with pytest.raises(ValueError, match=r"1002.csv has the shape \(2, 2\)"):
         open_dotmark(tmp_path).pair(0, "test")
+    (tmp_path / "Shapes" / "data128_1002.csv").write_text(",1\n2,7\n")
+    with pytest.raises(ValueError, match=r"1002.csv: line 1 .* columns. Copy it again"):
+        open_dotmark(tmp_path).pair(0, "test")
 
 
 def test_dotmark_is_scored_by_the_linear_program_and_never_pictured(bench, tmp_path):

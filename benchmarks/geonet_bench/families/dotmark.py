@@ -58,10 +58,15 @@ def _pairs_within(paths: list[Path]) -> list[tuple[Path, Path]]:
 
 @cache
 def _read_image(path: Path) -> np.ndarray:
-    image = read_density(path)
+    advice = "Copy it again from the archive."
+    try:
+        image = read_density(path)
+    except ValueError as error:
+        # The reader's own advice may name options that only `geonet morph` has.
+        raise ValueError(f"{str(error).partition('. Pass --')[0].rstrip('.')}. {advice}") from error
     if image.shape != (_SIDE, _SIDE) or not image.any():
         raise ValueError(
             f"{path} has the shape {image.shape} and the mass {image.sum():g}, so it is not one of "
-            f"DOTmark's {_SIDE} x {_SIDE} images. Copy it again from the archive."
+            f"DOTmark's {_SIDE} x {_SIDE} images. {advice}"
         )
     return image
