@@ -7,6 +7,7 @@ import fcntl
 import platform
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -22,15 +23,37 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-def connect(address: str) -> "Client":
+@contextmanager
+def connect(address: str) -> Iterator["Client"]:
     try:
         from distributed import Client
     except ImportError as error:
         raise ValueError("--scheduler needs Dask. Install geonet-bench[cluster].") from error
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"No Dask scheduler answers at {address}: {error}") from error
+    try:
+        yield client
+    except Exception as error:
+        # Dask raises errors of many types for a lost scheduler, so ask whether it still answers.
+        if _answers(client):
+            raise
+        raise ValueError(
+            f"The Dask scheduler at {address} was lost. Finished solves are saved; "
+            "to go on, repeat the command with --resume."
+        ) from error
+    finally:
+        with suppress(OSError):
+            client.close(timeout=2)
+
+
+def _answers(client: "Client") -> bool:
+    try:
+        client.nthreads(callback_timeout=5)
+    except Exception:
+        return False
+    return client.status == "running"
 
 
 def on_cluster(
@@ -58,7 +81,7 @@ def on_cluster(
             message = "every Dask worker that took this pair died"
             yield from (failed(job, Status.CRASHED, message) for job in task.jobs)
         except CancelledError as error:
-            raise ValueError("The scheduler was lost. Repeat the command with --resume.") from error
+            raise ValueError("Dask cancelled a task. Repeat the command with --resume.") from error
 
 
 class _Sealed:
