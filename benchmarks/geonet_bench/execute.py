@@ -26,6 +26,7 @@ class Outcome:
     solve: SolveRow
     errors: list[ErrorRow] = field(default_factory=list)
     sample: Sample | None = None
+    output: str = ""  # the traceback and prints of a solver that crashed or timed out
 
 
 Result = Outcome | ReferenceRow | Sample
@@ -50,10 +51,9 @@ def execute(task: Task, pool: Pool, device: str) -> Iterator[Result]:
         try:
             measured = pool.measure(job.spec, query, ends, warm_up, job.timeout_s)
         except SolveError as error:
-            yield failed(job, error.status, error.message)
+            yield replace(failed(job, error.status, error.message), output=error.output)
             continue
         timings = {name: value for name, value in vars(measured).items() if name != "solution"}
-        timings["median_s"] /= job.spec.batch
         yield _score(job, measured.solution, truth, timings)
     pool.rest()
 

@@ -6,6 +6,7 @@
 ``references.csv``  a `ReferenceRow` per numerical reference
 ``samples/*.npz``   a `Sample` each: frames of one solver, or the truth, on one pair
 ``fields.npz``      the `Fields` of the published model on one pair
+``logs/*.log``      the tracebacks and output of each solver that crashed or timed out
 
 Errors are fractions, times are seconds and lengths are for a box whose longest side is 1.
 """
@@ -14,9 +15,11 @@ import csv
 import hashlib
 import io
 import json
+import re
 import typing
+import zlib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -32,6 +35,7 @@ SCHEMA_VERSION = 1
 TIMES = (0.0, 0.25, 0.5, 0.75, 1.0)
 TRUTH = "truth"  # the solver of a sample that holds the reference
 KEY = ["solver", "setting", "family", "pair", "input_shape", "output_shape"]
+DISTURBED = 0.25  # a timing whose ``waiting`` is larger was disturbed by other load
 
 
 class Study(StrEnum):
@@ -81,6 +85,9 @@ class SolveRow(Row):
     steps: int | None = None
     residual: float | None = None
     reference_error: float | None = None  # estimated L1 error of the truth; 0 for a closed form
+    route: str = ""  # how a GeONet method found its answer
+    fastest_s: float | None = None  # the quickest of the repeats
+    waiting: float | None = None  # the share of the timing spent waiting for a processor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -194,23 +201,30 @@ def append_rows(folder: Path, kind: type, rows: Iterable[Any]) -> None:
 
 
 def read_table(folder: Path, kind: type) -> pd.DataFrame:
-    """Return a table as it is stored, with missing numbers as NaN and text exactly as given."""
+    """Return a table as it is stored, with missing numbers as NaN and text exactly as given.
+
+    A column that has a default may be absent, as it is from runs made before it was added.
+    """
     path = folder / FILES[kind]
     hints = typing.get_type_hints(kind)
     types = {name: hint if hint in (str, int, bool) else float for name, hint in hints.items()}
     try:
         table = pd.read_csv(
             path,
-            usecols=list(types),
+            usecols=lambda name: name in types,
             dtype=types,
             keep_default_na=False,
             na_values={name: ["", "nan"] for name in types if types[name] is float},
         )
     except ValueError as error:
         raise ValueError(f"{path} is not a table that a run wrote: {error}") from error
-    for name in types:
-        if types[name] is str:
-            table[name] = table[name].str.removeprefix("'")
+    for field in fields(kind):
+        if field.name not in table:
+            if field.default is MISSING:
+                raise ValueError(f"{path} is not a table that a run wrote: it has no {field.name}.")
+            table[field.name] = pd.Series(field.default, table.index, types[field.name])
+        if types[field.name] is str:
+            table[field.name] = table[field.name].str.removeprefix("'")
     return table
 
 
@@ -245,6 +259,26 @@ def read_run(folder: Path) -> Run:
     info = read_info(folder)
     references = read_table(folder, ReferenceRow)
     return Run(folder, info, by_study(SolveRow), by_study(ErrorRow), references)
+
+
+def file_stem(name: str) -> str:
+    """Return a safe file name; a checksum keeps apart names that differ in other characters."""
+    plain = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]
+    return plain if plain == name.replace(" ", "-") else f"{plain}-{zlib.crc32(name.encode()):08x}"
+
+
+def log_path(folder: Path, solver: str) -> Path:
+    return folder / "logs" / f"{file_stem(solver)}.log"
+
+
+def append_log(folder: Path, row: SolveRow, output: str) -> None:
+    path = log_path(folder, row.solver)
+    path.parent.mkdir(exist_ok=True)
+    # Tracebacks hold the machine's paths, and result folders get committed.
+    (path.parent / ".gitignore").write_text("*\n")
+    place = f"{row.family} pair {row.pair}, {row.input_shape} -> {row.output_shape}"
+    with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+        file.write(f"== {row.solver} [{row.setting}] on {place}: {row.message}\n{output}\n")
 
 
 def write_sample(folder: Path, sample: Sample) -> None:

@@ -78,6 +78,7 @@ def _save_all(stream: Iterator[Result], store: Store, total: int, console: Conso
     hidden = not console.is_terminal
     with progress.Progress(*columns, console=console, auto_refresh=False, disable=hidden) as bar:
         line, last = bar.add_task("", total=total, completed=len(store.done)), ""
+        logged = set()
         for result in stream:
             store.save(result)
             if row := getattr(result, "solve", None):
@@ -86,6 +87,10 @@ def _save_all(stream: Iterator[Result], store: Store, total: int, console: Conso
                 if hidden and case != last:
                     console.print(f"[{len(store.done)}/{total}] {case}")
                 last = case
+                if getattr(result, "output", "") and row.solver not in logged:
+                    logged.add(row.solver)
+                    log = results.log_path(store.folder, row.solver)
+                    console.print(f"{row.solver}: {row.status}. Its output is kept in {log}.")
 
 
 def _save_fields(tasks: list[Task], store: Store) -> None:

@@ -7,7 +7,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pandas as pd
@@ -32,6 +32,7 @@ from geonet_bench.results import (
 OURS = (
     *FILES.values(),
     "samples",
+    "logs",
     "fields.npz",
     "headline.md",
     "report.md",
@@ -74,6 +75,8 @@ class Store:
         elif isinstance(result, Outcome):
             if result.sample:
                 results.write_sample(self.folder, result.sample)
+            if result.output:
+                results.append_log(self.folder, result.solve, result.output)
             # The row in solves.csv goes last: it is what marks a solve as done.
             results.append_rows(self.folder, ErrorRow, result.errors)
             results.append_rows(self.folder, SolveRow, [result.solve])
@@ -162,10 +165,10 @@ def _drop_unfinished(folder: Path) -> None:
             whole, end, _ = file.read().rpartition(b"\r\n")
             file.truncate(len(whole + end))
         results.append_rows(folder, kind, [])
-    errors, solves = (
-        pd.read_csv(folder / FILES[kind], dtype=str, na_filter=False)
-        for kind in (ErrorRow, SolveRow)
-    )
-    saved = errors.merge(solves[KEY])
-    with replacing(folder / FILES[ErrorRow]) as file:
-        file.write(saved.to_csv(index=False, lineterminator="\r\n").encode())
+    tables = {kind: pd.read_csv(folder / FILES[kind], dtype=str, na_filter=False) for kind in FILES}
+    tables[ErrorRow] = tables[ErrorRow].merge(tables[SolveRow][KEY])
+    for kind, table in tables.items():
+        # The run may have begun before a column was added.
+        whole_rows = table.reindex(columns=[field.name for field in fields(kind)])
+        with replacing(folder / FILES[kind]) as file:
+            file.write(whole_rows.to_csv(index=False, lineterminator="\r\n").encode())

@@ -37,6 +37,10 @@ def test_geonet_rows_carry_errors_models_and_samples_but_no_cifar_pixels(bench, 
         auto = solves.loc[family, "geonet-auto", "default"]
         assert worst[auto.name] < worst[family, "cross-fade", "default"] / 20
         assert auto["w2"] == pytest.approx(auto["true_w2"], rel=0.02)
+        assert auto["route"] in ("network", "steps")
+        assert solves.loc[family, "cross-fade", "default"]["route"] == ""
+        assert 0 < auto["fastest_s"] <= auto["median_s"]
+        assert 0 <= auto["waiting"] <= 1
         assert 0 < auto["reference_error"] < 1e-3
         alone, batched = (worst[family, "geonet-operator", s] for s in ("default", "batch=3"))
         assert batched == pytest.approx(alone, abs=1e-4)

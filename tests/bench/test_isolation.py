@@ -1,3 +1,5 @@
+import re
+
 import psutil
 import pytest
 
@@ -24,7 +26,11 @@ def nan(*job):
 def short(*job):
     return fade(*job)[:3]
 
+def segfaults(*job):
+    os.kill(os.getpid(), 11)
+
 def raises(*job):
+    print("about to look")
     raise KeyError("lost")
 
 def greedy(*job):
@@ -74,6 +80,17 @@ def test_misbehaving_solvers_get_truthful_rows_and_leave_the_others_intact(bench
     assert max(errors["fade"]) > 0.01
     child = int((tmp_path / "child").read_text())
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_crash_keeps_its_traceback_and_output_and_says_where(bench, capsys):
+    run = bench(CASE, plugins=["mine:raises", "mine:segfaults", "mine:fade"])
+    logs = {path.stem: path for path in run.folder.glob("logs/*.log")}
+    assert set(logs) == {"raises", "segfaults"}
+    assert logs["raises"].read_text().count("about to look\nTraceback") == 2
+    said = capsys.readouterr().err
+    for name, path in logs.items():
+        assert re.search(rf'mine\.py", line \d+,? in {name}', path.read_text())
+        assert said.count(str(path)) == 1
 
 
 def test_a_solver_past_the_memory_cap_is_stopped(bench):

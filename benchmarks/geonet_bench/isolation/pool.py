@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from geonet_baselines.protocol import Masses, Query, Solution, Status
+from geonet_baselines.protocol import Masses, Query, Status
 from geonet_bench.isolation.process import Limits, WorkerProcess
-from geonet_bench.isolation.worker import SolveError
+from geonet_bench.isolation.worker import SolveError, Timing
+from geonet_bench.results import DISTURBED
 from geonet_bench.solvers.spec import Spec
 
 Ends = Callable[[], Masses]  # made on demand, and equal for equal pairs
@@ -14,13 +15,12 @@ Ends = Callable[[], Masses]  # made on demand, and equal for equal pairs
 _IMPORT_S = 120.0
 _SETUP_S = 60.0  # the least time allowed for `prepare`, which may compile
 _BLOAT = 1e9  # bytes held since a large job, at which a worker is replaced
+_RETRIES = 2  # of a disturbed timing
+_HOPELESS = 10  # disturbed timings in a row, after which the machine is taken to stay busy
 
 
 @dataclass(frozen=True)
-class Measurement:
-    solution: Solution
-    median_s: float
-    repeats: int
+class Measurement(Timing):
     setup_s: float
     first_call_s: float | None
     peak_mb: float
@@ -32,7 +32,7 @@ class _Prepared:
     setup_s: float
     first_call_s: float | None = None
     warmed_on: Ends | None = None
-    detoured: bool = False
+    routes: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -50,6 +50,7 @@ class Pool:
         self._workers: dict[str, _Worker] = {}
         self._busy: WorkerProcess | None = None
         self._hung: dict[tuple[Spec, Query, Ends], str] = {}
+        self._disturbed_in_a_row = 0
 
     def validate(self, specs: Iterable[Spec]) -> None:
         """Raise a ValueError for the first solver that cannot be imported or given its settings."""
@@ -75,14 +76,29 @@ class Pool:
             raise
         process.peak = before = process.memory()
         solve = partial(process.call, "solve", spec, ends, self.limits.repeat_s, timeout=timeout)
-        solution, median_s, repeats = solve()
-        if solution.status == Status.OK and solution.message and not prepared.detoured:
-            # The solver took a route that its warm-up may not have, and so compiled it just now.
-            prepared.detoured = True
-            solution, median_s, repeats = solve()
-        costs = prepared.setup_s, prepared.first_call_s
-        memory = process.peak / 1e6, (process.peak - before) / 1e6
-        return Measurement(solution, median_s, repeats, *costs, *memory)
+        timing = solve()
+        if timing.route and timing.route not in prepared.routes:
+            # The solver took a route that its warm-up did not, and may have compiled it just now.
+            prepared.routes.add(timing.route)
+            timing = solve()
+        return Measurement(
+            **vars(self.undisturbed(timing, solve)),
+            setup_s=prepared.setup_s,
+            first_call_s=prepared.first_call_s,
+            peak_mb=process.peak / 1e6,
+            extra_mb=(process.peak - before) / 1e6,
+        )
+
+    def undisturbed(self, timing: Timing, again: Callable[[], Timing]) -> Timing:
+        """Repeat a timing that other load disturbed. If every try is, return the quickest."""
+        tries = [timing]
+        while timing.waiting > DISTURBED:
+            self._disturbed_in_a_row += 1
+            if len(tries) > _RETRIES or self._disturbed_in_a_row > _HOPELESS:
+                return min(tries, key=lambda tried: tried.median_s)
+            tries.append(timing := again())
+        self._disturbed_in_a_row = 0
+        return timing
 
     def rest(self) -> None:
         """Return once no worker uses the processor. One that will not stop is ended."""
@@ -134,11 +150,13 @@ class Pool:
         worker, prepared = self._prepared(spec, query, timeout)
         if prepared.warmed_on != warm_up:
             try:
-                _, seconds, _ = worker.process.call("solve", spec, warm_up(), 0.0, timeout=timeout)
-                prepared.first_call_s = prepared.first_call_s or seconds
+                first = worker.process.call("solve", spec, warm_up(), 0.0, timeout=timeout)
+                prepared.first_call_s = prepared.first_call_s or first.median_s * spec.batch
+                prepared.routes.add(first.route)
             except SolveError as error:
                 # An exception on this pair says nothing about the pairs that are scored.
                 if not worker.process.alive:
-                    raise SolveError(error.status, f"in the warm-up, {error.message}") from None
+                    message = f"in the warm-up, {error.message}"
+                    raise SolveError(error.status, message, error.output) from None
             prepared.warmed_on = warm_up
         return worker.process, prepared

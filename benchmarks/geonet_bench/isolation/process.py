@@ -25,6 +25,7 @@ _THREAD_VARIABLES = (
     "PJRT_NPROC",  # JAX
 )
 _POLL_S = 0.02
+_KEPT_OUTPUT = 50_000  # bytes, from the end
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class WorkerProcess:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.peak = 0  # bytes; the caller resets it
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
         descriptors = (theirs.fileno(), lifeline)
@@ -47,10 +48,10 @@ class WorkerProcess:
         # JAX would otherwise take most of a GPU from the other workers.
         environment["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", code, *map(str, descriptors)],
+            [sys.executable, "-Pu", "-X", "faulthandler", "-c", code, *map(str, descriptors)],
             env=os.environ | environment,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
+            stdout=self._log,
             stderr=self._log,
             pass_fds=descriptors,
             start_new_session=True,
@@ -67,14 +68,16 @@ class WorkerProcess:
     def call(self, request: str, *arguments: Any, timeout: float) -> Any:
         """Return the worker's answer, or raise a `SolveError`."""
         try:
+            self._log.truncate(0)
             self._connection.send((request, arguments))
             self._wait(timeout)
             answer, high_water = self._connection.recv()
         except (EOFError, OSError):
-            raise SolveError(Status.CRASHED, self._obituary()) from None
+            raise self._obituary() from None
         self._note(max(high_water, self.memory()))
         if isinstance(answer, SolveError):
-            raise answer
+            crashed = answer.status == Status.CRASHED
+            raise SolveError(answer.status, answer.message, self._output() if crashed else "")
         return answer
 
     def memory(self) -> int:
@@ -108,22 +111,31 @@ class WorkerProcess:
                     self._children = self._watched.children(recursive=True)
             self._note(self.memory())
             if time.monotonic() > deadline:
-                self.stop()
-                raise SolveError(Status.TIMEOUT, f"no answer within {timeout:g} s")
+                raise self._end(Status.TIMEOUT, f"no answer within {timeout:g} s")
 
     def _note(self, memory: int) -> None:
         self.peak = max(self.peak, memory)
         if memory > self.limits.memory_gb * 1e9:
-            self.stop()
             message = f"passed the memory cap of {self.limits.memory_gb:g} GB"
-            raise SolveError(Status.CRASHED, message)
+            raise self._end(Status.CRASHED, message)
 
-    def _obituary(self) -> str:
+    def _output(self) -> str:
+        """Return what the worker has printed during this call."""
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
+        return self._log.read(_KEPT_OUTPUT).decode(errors="replace")
+
+    def _end(self, status: Status, message: str) -> SolveError:
+        error = SolveError(status, message, self._output())
+        self.stop()
+        return error
+
+    def _obituary(self) -> SolveError:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=5)
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 300))
-        last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        output = self._output()
+        last_words = output.partition("Fatal Python error")[0].strip().rpartition("\n")[2][-300:]
         self.stop()
         code = self._process.returncode
         fate = f"exited with status {code}" if code >= 0 else f"died: {signal.strsignal(-code)}"
-        return f"the process {fate}" + (f"; its last output: {last_words}" if last_words else "")
+        message = f"the process {fate}" + (f"; its last output: {last_words}" if last_words else "")
+        return SolveError(Status.CRASHED, message, output)

@@ -7,7 +7,8 @@ import statistics
 import sys
 import threading
 import time
-from dataclasses import replace
+import traceback
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -23,6 +24,7 @@ from geonet_baselines.protocol import (
     UnavailableError,
     UnsupportedError,
 )
+from geonet_bench.isolation.load import read_clocks, waiting_share
 from geonet_bench.solvers.spec import BUILT_IN, Deferred, Spec
 
 MOST_REPEATS = 25
@@ -31,11 +33,23 @@ QUICK_S = 0.25
 
 
 class SolveError(Exception):
-    """Ends one solve with a status other than ok."""
+    """Ends one solve with a status other than ok. ``output`` is what the worker printed."""
 
-    def __init__(self, status: Status, message: str) -> None:
-        super().__init__(status, message)
-        self.status, self.message = status, message
+    def __init__(self, status: Status, message: str, output: str = "") -> None:
+        super().__init__(status, message, output)
+        self.status, self.message, self.output = status, message, output
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A solution and its columns of ``solves.csv``."""
+
+    solution: Solution
+    route: str
+    median_s: float
+    fastest_s: float
+    repeats: int
+    waiting: float
 
 
 class Bench:
@@ -61,9 +75,9 @@ class Bench:
         self.prepared[spec] = self.solvers[spec].prepare(query)
         return time.perf_counter() - start
 
-    def solve(self, spec: Spec, ends: Masses, budget: float) -> tuple[Solution, float, int]:
-        """Repeat the solve for ``budget`` seconds; return it, its median time and the count."""
-        solve, seconds = self.prepared[spec], list[float]()
+    def solve(self, spec: Spec, ends: Masses, budget: float) -> Timing:
+        """Repeat the solve for ``budget`` seconds."""
+        solve, seconds, before = self.prepared[spec], list[float](), read_clocks()
         while _again(seconds, budget):
             # Fresh copies, so that a solver gains nothing from overwriting or recognising them.
             source, target = ends[0].copy(), ends[1].copy()
@@ -74,7 +88,12 @@ class Bench:
                 raise SolveError(Status.INVALID, f"returned a {kind}, not a Solution")
             masses = np.asarray(solution.masses)
             seconds.append(time.perf_counter() - start)
-        return _plain(solution, masses), statistics.median(seconds), len(seconds)
+        waiting, route = waiting_share(before, read_clocks()), ""
+        if isinstance(solution, Deferred):
+            solution = replace(solution, **solution.details())
+            route = str(solution.route)
+        times = statistics.median(seconds) / spec.batch, min(seconds) / spec.batch
+        return Timing(_plain(solution, masses), route, *times, len(seconds), waiting)
 
     def rest(self) -> bool:
         return settle()
@@ -98,8 +117,6 @@ def settle() -> bool:
 
 def _plain(solution: Solution, masses: np.ndarray) -> Solution:
     """Return a copy made of types that the harness can read without the solver's code."""
-    if isinstance(solution, Deferred):
-        solution = replace(solution, **solution.details())
     if masses.dtype.kind not in "buif":
         raise SolveError(Status.INVALID, f"returned {masses.dtype} values, not real numbers")
     return Solution(
@@ -122,6 +139,7 @@ def _answer(bench: Bench, request: str, arguments: tuple[Any, ...]) -> Any:
     except UnavailableError as error:
         return SolveError(Status.UNAVAILABLE, str(error))
     except Exception as error:
+        traceback.print_exc()
         return SolveError(Status.CRASHED, f"{type(error).__name__}: {error}")
 
 

@@ -45,7 +45,7 @@ class Classical:
                 frames = np.asarray(path.frames(query.times, shape=shape))
 
             def details() -> dict[str, Any]:
-                names = ("distance", "steps", "residual")
+                names = ("distance", "steps", "residual", "route")
                 return {name: np.ravel(getattr(path, name))[0] for name in names}
 
             first = frames if self.batch == 1 else frames[0]

@@ -86,3 +86,4 @@ class Deferred(Solution):
     """Frames whose distance and self-check nobody asked for, and so are found off the clock."""
 
     details: Callable[[], dict[str, Any]] = dict
+    route: str = ""
