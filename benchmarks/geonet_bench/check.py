@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from geonet_baselines.protocol import Status
-from geonet_bench.results import KEY, ErrorRow, SolveRow, read_info, read_table
+from geonet_bench.results import DISTURBED, KEY, ErrorRow, SolveRow, read_info, read_table
 
 # Another processor rounds differently, and so may stop an iteration a step sooner or later.
 ERROR_FACTOR, ERROR_SLACK = 1.15, 1e-4
 # How much slower, against the run's other solvers, a solver may get over all its cases and on one.
-SLOWDOWN_OVERALL, SLOWDOWN_ON_A_CASE = 5.0, 15.0
-NEGLIGIBLE_S = 1e-3  # a solve that takes less is never called slow
+SLOWDOWN_OVERALL, SLOWDOWN_ON_A_CASE = 2.5, 5.0
+SHORTEST_S = 4e-5  # a quicker solve is allowed this long: a few microseconds are mostly noise
 
 _RANKS = {Status.OK: 0, Status.NOT_CONVERGED: 1, Status.UNSUPPORTED: 2}
 _WORST = 3
@@ -73,23 +73,31 @@ def _worse_errors(errors: pd.DataFrame) -> list[str]:
 
 
 def _slowdowns(solves: pd.DataFrame) -> list[str]:
-    """Compare times as multiples of the geometric mean of the other solvers on the same pair."""
-    times = ["median_s", "median_s_baseline"]
-    logs = solves.assign(**{name: np.log(solves[name]) for name in times})
-    together = logs.groupby([*_CASE, "pair", "host", "host_baseline"])[times]
-    others = (together.transform("sum") - logs[times]) / (together.transform("count") - 1)
-    logs[times] -= others
-    logs = logs[solves["median_s"] >= NEGLIGIBLE_S]
-    logs = logs.dropna(subset=times).assign(change=lambda x: x[times[0]] - x[times[1]])
+    """Name the solvers whose time grew more than the other solvers' did on the same pairs."""
+    solves = solves[~(solves[["waiting", "waiting_baseline"]] > DISTURBED).any(axis=1)]
+    # Noise only ever adds time, so the quickest repeat is the steadiest figure.
+    known = solves[["fastest_s", "fastest_s_baseline"]].notna().all(axis=1)
+    now, before = (
+        solves[f"fastest_s{side}"].where(known, solves[f"median_s{side}"])
+        for side in ("", "_baseline")
+    )
+    together = solves.assign(growth=now / before).groupby([*_CASE, "pair", "host", "host_baseline"])
+    expected = before * together["growth"].transform(_median_of_others)
+    solves = solves.assign(now=now, expected=expected, factor=now / expected.clip(lower=SHORTEST_S))
+    solves = solves.dropna(subset="factor").sort_values("factor")
     lines = []
     for place, limit in ([], SLOWDOWN_OVERALL), (_CASE, SLOWDOWN_ON_A_CASE):
-        for (solver, setting, *case), rows in logs.groupby(["solver", "setting", *place]):
-            typical = rows.sort_values("change").iloc[(len(rows) - 1) // 2]
-            if typical["change"] > np.log(limit):
-                now, before = np.exp(typical[times].astype(float))
+        for (solver, setting, *case), rows in solves.groupby(["solver", "setting", *place]):
+            # A case has few pairs, so every one of them must be slow; over all cases, most must.
+            row = rows.iloc[0 if case else (len(rows) - 1) // 2]
+            if row["factor"] > limit:
                 where = "{} {} -> {}".format(*case) if case else "all its cases"
                 lines.append(
-                    f"{solver} [{setting}] on {where}: takes {now:.3g} times as long as the other "
-                    f"solvers; the baseline has {before:.3g}"
+                    f"{solver} [{setting}] on {where}: takes {1000 * row['now']:.3g} ms; the "
+                    f"baseline, scaled to this machine, has {1000 * row['expected']:.3g} ms"
                 )
     return lines
+
+
+def _median_of_others(values: pd.Series) -> list[float]:
+    return [values.drop(index).median() for index in values.index]

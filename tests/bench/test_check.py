@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from typer.testing import CliRunner
@@ -9,10 +10,10 @@ from geonet_bench.check import find_regressions
 from geonet_bench.cli import app
 from geonet_bench.results import ErrorRow, RunInfo, SolveRow
 
-SECONDS = {"quick": 0.001, "middling": 0.02, "slow": 0.3, "slower": 1.0}
+SECONDS = {"quick": 0.0002, "middling": 0.02, "slow": 0.3, "slower": 1.0}
 
 
-def write(folder, l1=0.01, status="ok", slowdown=1, machine=1, pairs=3, host="here"):
+def write(folder, l1=0.01, status="ok", slowdown=1, machine=1, pairs=3, host="here", **columns):
     """Save a run in which the solver "quick" has the given error, status and slowdown."""
     folder.mkdir()
     blank = {"suite": "", "plan": "", "started": "", "commit": None, "versions": {}, "hardware": {}}
@@ -21,7 +22,9 @@ def write(folder, l1=0.01, status="ok", slowdown=1, machine=1, pairs=3, host="he
         error, state, factor = (l1, status, slowdown) if solver == "quick" else (0.01, "ok", 1)
         for pair in range(pairs if solver == "quick" else 3):
             name = (solver, "default", "warp", pair, "8x8", "8x8", "accuracy")
-            solve = SolveRow(*name, status=state, median_s=seconds * factor * machine, host=host)
+            time = seconds * np.resize(factor, 3)[pair] * machine
+            timing = {"median_s": time, "fastest_s": time} | (columns if solver == "quick" else {})
+            solve = SolveRow(*name, status=state, host=host, **timing)
             results.append_rows(folder, SolveRow, [solve])
             scores = [ErrorRow(*name, t=0.5, l1=error, l1_clipped=0, l2_squared=0)]
             results.append_rows(folder, ErrorRow, scores if error else [])
@@ -29,7 +32,17 @@ def write(folder, l1=0.01, status="ok", slowdown=1, machine=1, pairs=3, host="he
 
 
 @pytest.mark.parametrize(
-    "change", [{}, {"l1": 0.0105}, {"l1": 0.001}, {"slowdown": 3}, {"machine": 40, "host": "there"}]
+    "change",
+    [
+        {},
+        {"l1": 0.0105},
+        {"l1": 0.001},
+        {"slowdown": 2},
+        {"slowdown": [1, 80, 1]},
+        {"median_s": 0.02},
+        {"slowdown": 80, "waiting": 0.5},
+        {"machine": 40, "host": "there"},
+    ],
 )
 def test_noise_improvement_and_a_slower_machine_pass(tmp_path, change):
     assert find_regressions(write(tmp_path / "a", **change), write(tmp_path / "b")) == ([], 12)
@@ -42,10 +55,9 @@ def test_noise_improvement_and_a_slower_machine_pass(tmp_path, change):
         ({"l1": None}, "t = 0.5: missing; the baseline has L1 1.0000%"),
         ({"pairs": 2}, "pair 2, 8x8 -> 8x8: missing; the baseline has status ok"),
         ({"status": "not_converged"}, "status not_converged (); the baseline has ok"),
-        (
-            {"slowdown": 8},
-            "takes 0.044 times as long as the other solvers; the baseline has 0.0055",
-        ),
+        ({"slowdown": 3}, "takes 0.6 ms; the baseline, scaled to this machine, has 0.2 ms"),
+        ({"slowdown": 3, "machine": 0.5}, "takes 0.3 ms; the baseline, scaled to this machine"),
+        ({"slowdown": 3, "fastest_s": None}, "takes 0.6 ms"),
     ],
 )
 def test_a_regression_fails_and_is_named_with_both_values(tmp_path, change, line):
