@@ -18,6 +18,7 @@ from geonet.training.options import Options
 from geonet_bench import references
 from geonet_bench.families.catalogue import draw
 from geonet_bench.report.build import build_report
+from geonet_bench.report.solves import load
 from hard_inputs import text
 
 TIMES = [0, 0.25, 0.5, 0.75, 1]
@@ -111,7 +112,8 @@ def test_morph_command(benchmark, side, tmp_path):
 
 @pytest.mark.parametrize("run", ["baseline", "full"])
 def test_report(benchmark, run, tmp_path):
-    benchmark.pedantic(build_report, (shutil.copytree(RESULTS / run, tmp_path / run),), rounds=1)
+    folder = shutil.copytree(RESULTS / run, tmp_path / run)
+    benchmark.pedantic(lambda: build_report(load(folder)), rounds=1)
 
 
 @pytest.mark.parametrize("program", ["geonet", "geonet-bench"])

@@ -87,13 +87,30 @@ def run(
 
 
 @app.command()
-def report(folder: RunFolder) -> None:
+def report(
+    folder: RunFolder,
+    focus: Annotated[
+        str | None,
+        Option(metavar="SOLVER", help="The solver to compare with the rest. Default: geonet-auto."),
+    ] = None,
+    label: Annotated[str | None, Option(metavar="TEXT", help="What to call that solver.")] = None,
+    training_minutes: Annotated[
+        float | None, Option(min=0.001, metavar="M", help="Its training time, for the pay-back.")
+    ] = None,
+) -> None:
     """Redraw the tables and plots from a run's saved files."""
     from geonet_bench.report.build import build_report
     from geonet_bench.report.console import print_summary
+    from geonet_bench.report.solves import Focus, load
 
-    build_report(folder)
-    print_summary(folder)
+    if not focus and (label or training_minutes):
+        raise ValueError("--label and --training-minutes describe the solver given with --focus.")
+    seconds = 60 * training_minutes if training_minutes else None
+    results = load(folder, Focus(focus.rpartition(":")[2], label, seconds) if focus else None)
+    build_report(results)
+    print_summary(results)
+    if (folder / "logs").is_dir():
+        print(f"The output of solvers that crashed or timed out is in {folder / 'logs'}.")
     print(f"Wrote {folder / 'report.html'}, with report.md, tables/ and plots/ beside it.")
 
 

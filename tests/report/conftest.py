@@ -1,8 +1,15 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 
 from geonet_bench import results
-from geonet_bench.report.entries import gather
+from geonet_bench.report.build import SECTIONS
+from geonet_bench.report.document import Findings
+from geonet_bench.report.plots import style
+from geonet_bench.report.solves import load
 from geonet_bench.results import TIMES, ErrorRow, ReferenceRow, RunInfo, SolveRow
 
 
@@ -45,13 +52,24 @@ class MadeUpRun:
         sample = results.Sample(solver, "default", family, 0, grid, grid, frames / frames[0].sum())
         results.write_sample(self.folder, sample)
 
-    @property
-    def studies(self):
-        return gather(results.read_run(self.folder))
+    def blocks(self, section, focus=None):
+        """Return a section's parts, with no time spent on drawing."""
+        with patch.object(style, "FigureCanvasAgg", _Undrawn), patch.object(Figure, "savefig"):
+            return list(SECTIONS[section](load(self.folder, focus)))
 
-    @property
-    def entries(self):
-        return self.studies[results.Study.ACCURACY]
+    def table(self, section, name, *columns, focus=None):
+        """Return these columns of a table as rows of text."""
+        [table] = (b for b in self.blocks(section, focus) if getattr(b, "name", "") == name)
+        return [tuple(map(str, row)) for row in table.cells[list(columns)].to_numpy()]
+
+    def said(self, section="Answers", focus=None):
+        found = (block for block in self.blocks(section, focus) if isinstance(block, Findings))
+        return " ".join(sentence for findings in found for sentence in findings.sentences)
+
+
+class _Undrawn(FigureCanvasAgg):
+    def draw(self):
+        self.renderer = self.get_renderer()
 
 
 @pytest.fixture

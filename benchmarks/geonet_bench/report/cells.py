@@ -1,51 +1,96 @@
-"""Cells and columns that several tables share."""
+"""Numbers as text."""
 
-from geonet_bench.report.compare import Duel
-from geonet_bench.report.document import (
-    ROUNDING,
-    Cell,
-    Row,
-    count,
-    duration,
-    percent,
-    ratio,
-    spread,
-)
-from geonet_bench.report.entries import Entry
-from geonet_bench.results import TIMES
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+MISSING = "-"
+ROUNDING = 1e-6  # errors below this are the rounding of single precision
+BUSY = 1 / 3  # a median is marked when this share of its timings was disturbed
+_FOLDERS = re.compile(r"""(?<![^\s'"=(:])/(?:[^/\s'",][^/'",]*(?<! )/)+""")
 
 
-def error_and_time(entry: Entry, failed: int = 0) -> Cell:
-    """Return "error / time", or the status of an entry that has neither.
+@dataclass(frozen=True)
+class Cell:
+    """Text for readers, and the numbers behind it for CSV, keyed by a suffix to the column name."""
 
-    ``failed`` counts the failures of the whole entry, where ``entry`` is only a part of it.
-    """
-    if not entry.scored:
-        return Cell(entry.status, {" status": entry.status})
-    failed = max(failed, entry.failed)
-    failures = f" ({failed} failed)" if failed else ""
-    return Cell(
-        f"{percent(entry.error)} / {duration(entry.seconds)}{failures}",
-        {" error": entry.error, " seconds": entry.seconds, " failed": failed},
+    text: str
+    numbers: Mapping[str, float | str] = field(default_factory=dict)
+    score: float = math.nan  # the lowest in a column is its best
+    wraps: bool = False
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def digits(value: float, significant: int = 3) -> str:
+    """Return ``value`` to so many significant digits, with an exponent only when it is tiny."""
+    if not math.isfinite(value):
+        return MISSING
+    if value == 0:
+        return "0"
+    rounded = float(f"{value:.{significant}g}")
+    if abs(rounded) < 1e-4:
+        return f"{value:.1e}"
+    return f"{rounded:,.{max(0, significant - 1 - math.floor(math.log10(abs(rounded))))}f}"
+
+
+def number(value: float, significant: int = 3, unit: str = "", scale: float = 1) -> Cell:
+    text = digits(scale * value, significant)
+    return Cell(text if text == MISSING else text + unit, {"": value}, value)
+
+
+def count(value: float) -> Cell:
+    return Cell(f"{value:,.0f}" if math.isfinite(value) else MISSING, {"": value})
+
+
+def percent(fraction: float) -> Cell:
+    text = number(fraction, 2 if fraction < 0.01 else 3, " %", 100).text
+    return Cell("0 %" if fraction < ROUNDING else text, {"": fraction}, fraction)
+
+
+def duration(seconds: float, disturbed: float = 0) -> Cell:
+    unit, scale = (" ms", 1000) if seconds < 1 else (" s", 1) if seconds < 120 else (" min", 1 / 60)
+    return number(
+        seconds, 2 if seconds < 1e-3 else 3, unit + " (busy)" * (disturbed >= BUSY), scale
     )
 
 
-def tally(entry: Entry) -> Row:
-    return {"Pairs": count(len(entry.attempted)), "Failed": count(entry.failed)}
+def ratio(value: float, disturbed: float = 0) -> Cell:
+    return number(value, 3 if value >= 1 else 2, "x" + " (busy)" * (disturbed >= BUSY))
 
 
-def at_times(entry: Entry, metric: str = "l1", scale: float = 100) -> Row:
-    """Return the mean and standard deviation over pairs at each time."""
-    zero = ROUNDING if metric == "l1" else ROUNDING**2
-    series = [getattr(solve, metric) for solve in entry.scored]
-    return {f"t = {t:g}": spread([s[k] for s in series], scale, zero) for k, t in enumerate(TIMES)}
+def spread(mean: float, deviation: float, scale: float, zero: float) -> Cell:
+    """Return ``scale`` times a mean and a standard deviation, or 0 below ``zero``."""
+    text = "0" if mean < zero else digits(scale * mean, 2)
+    if text != "0" and deviation >= 0:
+        text += f" ± {digits(scale * deviation, 2)}"
+    return Cell(text, {"": mean, " std": deviation}, mean)
 
 
-def both_sides(found: Duel, rival: str) -> Row:
-    """Return a duel's pair count, both results, and the speed-up with its interval."""
-    return {
-        "Pairs": count(found.pairs),
-        "Ours": error_and_time(found.ours),
-        rival: error_and_time(found.rival),
-        "Speed-up": ratio(found.speedup, found.interval()),
-    }
+def result(error: float, seconds: float, failed: int, disturbed: float) -> Cell:
+    text = f"{percent(error)} / {duration(seconds, disturbed)}" + f" ({failed} failed)" * (
+        failed > 0
+    )
+    return Cell(text, {" error": error, " seconds": seconds, " failed": failed}, error)
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + "s" * (int(number) != 1)
+
+
+def listing(items: Iterable[object], most: int = 1000) -> str:
+    """Return "a, b and c", or "a, b and 5 more" if there are more than ``most``."""
+    names = list(map(str, items))
+    *rest, last = [*names[: most - 1], f"{len(names) - most + 1} more"] if names[most:] else names
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def span(low: object, high: object) -> str:
+    return str(low) if str(low) == str(high) else f"{low} to {high}"
+
+
+def printable(text: object) -> str:
+    """Return one line with no control characters, and any absolute path cut to its last part."""
+    return _FOLDERS.sub("", "".join(c if c.isprintable() else " " for c in str(text)))

@@ -1,123 +1,102 @@
-"""Fair comparisons: errors on the pairs that solvers share, and times on one host."""
+"""Fair comparisons: errors on the pairs that solvers share, and times on one host.
+
+A *duel* is a row that compares two entries on the pairs on which both gave frames. It has the
+first one's figures, the rival's under names that end in ``_rival``, and these:
+
+``ratios``   for each pair that one host ran for both, the rival's time over the first one's
+``speedup``  their median; NaN if there are none
+``saving``   the median of the seconds saved on those pairs
+"""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from geonet_bench.report.entries import Entry
+from geonet_bench.report.solves import FIGURES, summarise
 
 RESAMPLES = 2000
-FEWEST_FOR_INTERVAL = 3
+FEWEST_FOR_INTERVAL = 8
 
 
-@dataclass(frozen=True)
-class Duel:
-    """Two entries, cut to the pairs on which both were scored."""
-
-    ours: Entry
-    rival: Entry
-
-    @property
-    def pairs(self) -> int:
-        return len(self.ours.solves)
-
-    @cached_property
-    def times(self) -> np.ndarray:
-        """Our and the rival's seconds, ``(pair, 2)``, for pairs that one host ran for both."""
-        rows = ((a.row, b.row) for a, b in zip(self.ours.solves, self.rival.solves, strict=True))
-        both = [(a.median_s, b.median_s) for a, b in rows if a.host == b.host]
-        return np.array([pair for pair in both if pair[0] > 0 and pair[1] > 0]).reshape(-1, 2)
-
-    @cached_property
-    def speedup(self) -> float:
-        """The median over pairs of the rival's time divided by ours; NaN if no host ran both."""
-        return float(np.median(self._ratios)) if len(self.times) else math.nan
-
-    @property
-    def saving(self) -> float:
-        """The median of the seconds that we save on a pair."""
-        return float(np.median(np.diff(self.times))) if len(self.times) else math.nan
-
-    @property
-    def _ratios(self) -> np.ndarray:
-        return self.times[:, 1] / self.times[:, 0]
-
-    def interval(self) -> tuple[float, float]:
-        """Return a 95 % percentile-bootstrap interval of `speedup`, resampling pairs."""
-        if len(self.times) < FEWEST_FOR_INTERVAL:
-            return math.nan, math.nan
-        draws = np.random.default_rng(0).choice(self._ratios, (RESAMPLES, len(self.times)))
-        low, high = np.percentile(np.median(draws, axis=1), [2.5, 97.5])
-        return float(low), float(high)
-
-    @property
-    def rival_is_as_accurate(self) -> bool:
-        return self.rival.error <= self.ours.error
-
-    @property
-    def rival_wins_both(self) -> bool:
-        return self.rival.error < self.ours.error and self.speedup < 1
+def duels(own: pd.DataFrame, rivals: pd.DataFrame) -> pd.DataFrame:
+    """Return the duel of each entry of ``own`` with each other entry of its case in ``rivals``."""
+    rivals = rivals[rivals["scored"]].add_suffix("_rival")
+    both = own[own["scored"]].merge(
+        rivals, left_on=["case", "pair"], right_on=["case_rival", "pair_rival"]
+    )
+    both = both[both["entry"] != both["entry_rival"]]
+    mine = both["seconds"].where((both["host"] == both["host_rival"]) & (both["seconds"] > 0))
+    both = both.assign(ratio=both["seconds_rival"] / mine, saving=both["seconds_rival"] - mine)
+    found = both.groupby(["entry", "entry_rival"]).agg(
+        **FIGURES,
+        **{f"{name}_rival": (f"{column}_rival", how) for name, (column, how) in FIGURES.items()},
+        ratios=("ratio", list),
+        speedup=("ratio", "median"),
+        saving=("saving", "median"),
+    )
+    for side in ("", "_rival"):
+        found[f"seconds{side}"] = found[f"seconds{side}"].where(found[f"hosts{side}"] == 1)
+    # The rivals ran on different pairs, so their errors are ranked as multiples of the first one's.
+    found["relative_error"] = found["error_rival"] / found["error"].clip(lower=1e-300)
+    return found.reset_index(drop=True)
 
 
-def duel(ours: Entry | None, rival: Entry | None) -> Duel | None:
-    if ours is None or rival is None:
-        return None
-    pairs = set(ours.column("pair")) & set(rival.column("pair"))
-    return Duel(ours.on(pairs), rival.on(pairs)) if pairs else None
+def timed_duels(own: pd.DataFrame, rivals: pd.DataFrame) -> pd.DataFrame:
+    return duels(own, rivals).dropna(subset="speedup")
 
 
-def duels(ours: Entry | None, rivals: Iterable[Entry]) -> list[Duel]:
-    return [found for rival in rivals if (found := duel(ours, rival))]
+def lowest(frame: pd.DataFrame, column: str | list[str], *by: str) -> pd.DataFrame:
+    """Return the row with the lowest ``column`` in each group, in the frame's order."""
+    return frame.sort_values(column, kind="stable").drop_duplicates(list(by)).sort_index()
 
 
-def matched(ours: Entry | None, rivals: Iterable[Entry]) -> Duel | None:
-    """Return the duel with the fastest rival that is as accurate, or else the most accurate."""
-    timed = [found for found in duels(ours, rivals) if len(found.times)]
-    if equals := [found for found in timed if found.rival_is_as_accurate]:
-        return min(equals, key=lambda found: found.speedup)
-    # The rivals ran on different pairs, so our error on each one's pairs is the yardstick.
-    return min(timed, key=lambda d: d.rival.error / max(d.ours.error, 1e-300), default=None)
+def matched(found: pd.DataFrame) -> pd.DataFrame:
+    """Keep each entry's duel with the fastest rival as accurate, or else the most accurate."""
+    shortfall = found["relative_error"].clip(lower=1)
+    return lowest(found.assign(shortfall=shortfall), ["shortfall", "speedup"], "entry")
 
 
-def level(entries: Sequence[Entry]) -> list[Entry]:
-    """Return the entries cut to the pairs that all of them tried, on one host.
+def interval(ratios: Sequence[float]) -> tuple[float, float]:
+    """Return a 95 % percentile-bootstrap interval of the median of the known ratios."""
+    known = [ratio for ratio in ratios if ratio > 0]
+    if len(known) < FEWEST_FOR_INTERVAL:
+        return math.nan, math.nan
+    draws = np.random.default_rng(0).choice(known, (RESAMPLES, len(known)))
+    low, high = np.percentile(np.median(draws, axis=1), [2.5, 97.5])
+    return float(low), float(high)
+
+
+def on_common_pairs(solves: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Keep, in each group, the pairs that every one of its entries tried."""
+    present = solves.groupby([*by, "pair"])["entry"].transform("size")
+    return solves[present == solves.groupby(by)["entry"].transform("nunique")]
+
+
+def level(solves: pd.DataFrame, by: Sequence[str] = ("case",)) -> pd.DataFrame:
+    """Cut each group's entries to the pairs that all of them tried, on one host.
 
     The host is the one on which the most entries tried one pair. Entries that did not try that
-    pair there are left out, and so are those that gave no frames for any of the shared pairs.
+    pair there are left out, and so are those that gave no frames on one of the common pairs.
     """
-    tried = [(e, {(s.row.host, s.row.pair) for s in e.attempted}) for e in entries if e.scored]
-    if not tried:
-        return []
-    counts = Counter(place for _, places in tried for place in places)
-    anchor = min(counts, key=lambda place: (-counts[place], place))
-    present = [(entry, places) for entry, places in tried if anchor in places]
-    shared = set.intersection(*(places for _, places in present))
-    pairs = {pair for host, pair in shared if host == anchor[0]}
-    cut = [entry.on(pairs) for entry, _ in present]
-    return [entry for entry in cut if len(entry.scored) == len(pairs)]
+    solves, place = (
+        solves[solves.groupby("entry")["scored"].transform("any")],
+        [*by, "host", "pair"],
+    )
+    crowds = solves.groupby(place).size().sort_values(ascending=False, kind="stable")
+    busiest = crowds.index.to_frame(index=False).drop_duplicates(list(by))
+    present = solves.merge(busiest)[["entry", "host"]]
+    solves = on_common_pairs(solves.merge(present), list(by))
+    return solves[solves.groupby("entry")["scored"].transform("all")]
 
 
-def fastest_within(field: Iterable[Entry], limit: float) -> Entry | None:
-    """Return the fastest entry of a levelled field whose error is at most ``limit``."""
-    return min((e for e in field if e.error <= limit), key=lambda e: e.seconds, default=None)
+def fastest_within(entries: pd.DataFrame, limit: float) -> pd.DataFrame:
+    """Return each case's fastest entry whose error is at most ``limit``."""
+    return lowest(entries[entries["error"] <= limit], "seconds", "case")
 
 
-def pareto_front(field: Iterable[Entry]) -> list[Entry]:
-    """Return, from fast to slow, the entries that none beats on both time and error."""
-    front: list[Entry] = []
-    for entry in sorted(field, key=lambda entry: (entry.seconds, entry.error)):
-        if not front or entry.error < front[-1].error:
-            front.append(entry)
-    return front
-
-
-def on_main_host(entries: Sequence[Entry]) -> list[Entry]:
-    """Return the entries cut to the host that scored the most of their solves."""
-    hosts = Counter(host for entry in entries for host in entry.column("host"))
-    main = max(sorted(hosts), key=hosts.__getitem__, default="")
-    cut = [entry.where(lambda solve: solve.row.host == main) for entry in entries]
-    return [entry for entry in cut if entry.scored]
+def on_main_host(solves: pd.DataFrame) -> pd.DataFrame:
+    """Return the entries that gave frames on the host that scored the most solves."""
+    entries = summarise(solves[solves["host"].isin(solves["timed_on"].mode().head(1))])
+    return entries[entries["scored"] > 0]

@@ -1,53 +1,40 @@
-"""Write a report's parts as Markdown, LaTeX and CSV, with all text escaped."""
+"""Write a report's parts as Markdown, HTML, LaTeX and CSV, with all text escaped."""
 
-import csv
+import base64
 import html
-import io
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from geonet_bench.report.document import (
-    MISSING,
-    Block,
-    Cell,
-    Findings,
-    Plot,
-    Row,
-    Section,
-    Table,
-    printable,
-)
-from geonet_bench.report.entries import group
+import jinja2
+import pandas as pd
+
+from geonet_bench.report.cells import MISSING, Cell, printable
+from geonet_bench.report.document import Block, Findings, Plot, Table
 from geonet_bench.results import protect
 
+Sections = Mapping[str, Sequence[Block]]
+ROWS_ON_A_PAGE = 40
 LATEX = str.maketrans(
     {c: "\\" + c for c in "#$%&_{}"}
     # In braces, so that they are not read as arguments of the line break before them.
     | {c: "{" + c + "}" for c in "[]*`"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "±": r"$\pm$",
-    }
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
 )
 
 
-def folds(table: Table) -> dict[str, tuple[list[str], list[Row]]]:
-    """Return the columns and rows under each fold's label; one with no label if it has no folds."""
-    parts = group(table.rows, lambda row: str(row[table.fold]) if table.fold else "")
+def folds(table: Table) -> dict[str, pd.DataFrame]:
+    """Return the cells under each fold's label; one with no label if the table has no folds."""
+    parts = table.cells.groupby(table.fold, sort=False) if table.fold else [("", table.cells)]
     return {
-        label: ([c for c in table.columns if c != table.fold and any(c in r for r in rows)], rows)
-        for label, rows in parts.items()
+        str(label): part.drop(columns=table.fold or []).dropna(axis=1, how="all").fillna(MISSING)
+        for label, part in parts
     }
 
 
-def is_numeric(column: str, rows: Iterable[Row]) -> bool:
-    return any(isinstance(cell := row.get(column), Cell) and not cell.wraps for row in rows)
+def numeric(cells: pd.DataFrame) -> list[bool]:
+    return [any(isinstance(c, Cell) and not c.wraps for c in column) for _, column in cells.items()]
 
 
 def _escape(text: object) -> str:
@@ -56,24 +43,17 @@ def _escape(text: object) -> str:
     return re.sub(special, r"\\\g<0>", printable(text).strip())
 
 
-def _markdown_grid(columns: list[str], rows: list[Row]) -> str:
-    lines = [
-        map(_escape, columns),
-        ("--:" if is_numeric(column, rows) else "---" for column in columns),
-        *([_escape(row.get(column, MISSING)) for column in columns] for row in rows),
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
 def _details(summary: str, body: str) -> str:
     return f"<details><summary>{html.escape(printable(summary))}</summary>\n\n{body}\n\n</details>"
 
 
 def markdown_table(table: Table) -> str:
-    grids = [
-        _details(label, _markdown_grid(*part)) if table.fold else _markdown_grid(*part)
-        for label, part in folds(table).items()
-    ]
+    grids = []
+    for label, cells in folds(table).items():
+        lines = [map(_escape, row) for row in (cells.columns, *cells.to_numpy())]
+        lines.insert(1, map(["---", "--:"].__getitem__, numeric(cells)))
+        grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        grids.append(_details(label, grid) if table.fold else grid)
     return "\n\n".join([*grids, _escape(table.note)]).strip() + "\n"
 
 
@@ -87,54 +67,85 @@ def _markdown_block(block: Block) -> str:
     return f"### {_escape(block.title)}\n\n{markdown_table(block)}"
 
 
-def markdown_page(title: str, lead: str, sections: Sequence[Section]) -> str:
+def markdown_page(title: str, lead: str, sections: Sections) -> str:
     parts = [f"# {_escape(title)}\n\n{_escape(lead)}\n"]
-    for section in sections:
-        parts += [f"## {_escape(section.title)}\n", *map(_markdown_block, section.blocks)]
+    for heading, blocks in sections.items():
+        parts += [f"## {_escape(heading)}\n", *map(_markdown_block, blocks)]
     return "\n".join(parts)
 
 
-def latex_table(table: Table) -> str:
-    def line(cells: Iterable[object]) -> str:
-        return " & ".join(printable(cell).translate(LATEX) for cell in cells) + r" \\"
+def html_page(title: str, lead: str, sections: Sections) -> str:
+    """Return one file that loads nothing else."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("geonet_bench", "report"),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
+    )
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    template = environment.get_template("page.html")
+    return template.render(title=title, lead=lead, sections=sections, folds=folds, numeric=numeric)
 
-    columns = table.columns
-    alignment = "".join("r" if is_numeric(column, table.rows) else "l" for column in columns)
-    caption = printable(f"{table.title}. {table.note}").translate(LATEX)
-    lines = [
-        r"% Needs \usepackage{booktabs,longtable}",
-        rf"\begin{{longtable}}{{{alignment}}}",
-        rf"\caption{{{caption}}} \\",
-        r"\toprule",
-        line(columns),
-        r"\midrule",
-        r"\endhead",
-        *(line(row.get(column, MISSING) for column in columns) for row in table.rows),
-        r"\bottomrule",
-        r"\end{longtable}",
-    ]
+
+def _is_best(table: Table, column: str) -> pd.Series:
+    """Mark the cells with the lowest score and those that print it alike, unless all of them do."""
+    cells = table.cells[column]
+    scores = cells.map(lambda cell: cell.score if isinstance(cell, Cell) else math.nan)
+    shown = cells[scores.dropna().sort_values().index].map(lambda c: re.split(" [/±]", c.text)[0])
+    rivals = shown.groupby(table.cells[table.among] if table.among else lambda _: 0)
+    best = (shown == rivals.transform("first")) & (rivals.transform("nunique") > 1)
+    return best.reindex(cells.index, fill_value=False)
+
+
+def latex_table(table: Table) -> str:
+    """Return a float that shrinks to the line's width, or a longtable if it needs several pages."""
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    def escape(text: object) -> str:
+        return printable(text).translate(LATEX)
+
+    cells = table.cells.fillna(MISSING).map(escape)
+    for column in table.best:
+        cells[column] = cells[column].mask(
+            _is_best(table, column), r"\textbf{" + cells[column] + "}"
+        )
+    note = f"{table.title}. {table.note}" + " The lowest is in bold." * bool(table.best)
+    caption = rf"\caption{{{escape(note)}}}\label{{tab:{table.name}}}"
+    layout = "".join("lr"[right] for right in numeric(table.cells))
+    head = [r"\toprule", line(map(escape, cells.columns)), r"\midrule"]
+    body = [*map(line, cells.to_numpy()), r"\bottomrule"]
+    if len(cells) > ROWS_ON_A_PAGE:
+        lines = [r"% Needs \usepackage{booktabs,longtable}", r"{\tiny\setlength{\tabcolsep}{3pt}"]
+        lines += [rf"\begin{{longtable}}{{{layout}}}", line([caption]), *head, r"\endfirsthead"]
+        lines += [*head, r"\endhead", *body, r"\end{longtable}}"]
+    else:
+        lines = [r"% Needs \usepackage{booktabs,graphicx}", r"\begin{table}\centering", caption]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        lines += [
+            rf"\begin{{tabular}}{{{layout}}}",
+            *head,
+            *body,
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
     return "\n".join(lines) + "\n"
 
 
 def csv_table(table: Table) -> str:
     """Return the numbers behind a table: errors as fractions and times in seconds."""
 
-    def stored(value: float | str) -> str:
-        if isinstance(value, str):
-            return protect(printable(value))
-        return f"{value:.7g}" if math.isfinite(value) else ""
+    def stored(value: object) -> object:
+        return protect(printable(value)) if isinstance(value, str) else value
 
-    rows = [
+    records = [
         {
-            protect(printable(column + suffix)): stored(value)
+            stored(f"{column}{suffix}"): stored(value)
             for column, cell in row.items()
-            for suffix, value in (cell.numbers if isinstance(cell, Cell) else {"": cell}).items()
+            if not pd.isna(cell)
+            for suffix, value in getattr(cell, "numbers", {"": cell}).items()
         }
-        for row in table.rows
+        for row in table.cells.to_dict("records")
     ]
-    text = io.StringIO()
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    writer = csv.DictWriter(text, names, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
+    return pd.DataFrame(records).to_csv(index=False, float_format="%.7g", lineterminator="\n")

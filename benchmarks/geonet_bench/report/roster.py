@@ -1,38 +1,51 @@
 """The built-in solvers, in the order of every table and legend."""
 
+import zlib
+from typing import NamedTuple
+
 AUTO = "geonet-auto"
 OPERATOR = "geonet-operator"
 CLASSICAL = "geonet-classical"
 PAPER = "geonet-paper"
-OTT = "ott-barycenter"
 CROSS_FADE = "cross-fade"
 
+LIBRARY = (AUTO, OPERATOR, CLASSICAL)
 PUBLISHED = (PAPER, "geonet-er", "geonet-ge", "geonet-authors")
-OURS = (AUTO, OPERATOR, CLASSICAL)
 
-DESCRIPTIONS = {
-    AUTO: "Our default: corrected until it passes its check",
-    OPERATOR: "Our network alone",
-    CLASSICAL: "Our classical steps, no network",
-    PAPER: "Published GeONet, trained here (convolutional on pictures)",
-    "geonet-er": "Published ER-GeONet, trained here",
-    "geonet-ge": "Published GE-GeONet, trained here",
-    "geonet-authors": "Published GeONet, authors' weights",
-    OTT: "OTT-JAX debiased barycenter",
-    "ott-bridge": "OTT-JAX Sinkhorn bridge",
-    "pot-barycenter": "POT barycenter",
-    "pot-debiased": "POT debiased barycenter",
-    "pot-exact": "POT linear program",
-    "benamou-brenier": "Benamou-Brenier finite differences",
-    CROSS_FADE: "Cross-fade, no transport",
+
+class Look(NamedTuple):
+    colour: str
+    marker: str
+    description: str
+
+
+# The library is warm, the published models purple and the rest cool.
+ROSTER = {
+    AUTO: Look("#d62728", "o", "Default method: corrected until it passes its check"),
+    OPERATOR: Look("#ff8c1a", "D", "Network alone"),
+    CLASSICAL: Look("#7a3b12", "s", "Classical steps, no network"),
+    PAPER: Look("#7b3fb5", "^", "Published GeONet, trained here (convolutional on pictures)"),
+    "geonet-er": Look("#e377c2", "<", "Published ER-GeONet, trained here"),
+    "geonet-ge": Look("#b79ce0", ">", "Published GE-GeONet, trained here"),
+    "geonet-authors": Look("#a3156f", "v", "Published GeONet, authors' weights"),
+    "ott-barycenter": Look("#1f5fb4", "o", "OTT-JAX debiased barycenter"),
+    "ott-bridge": Look("#56b4e9", "D", "OTT-JAX Sinkhorn bridge"),
+    "pot-barycenter": Look("#8fc952", "s", "POT barycenter"),
+    "pot-debiased": Look("#1b7f3b", "P", "POT debiased barycenter"),
+    "pot-exact": Look("#b8a800", "h", "POT linear program"),
+    "pot-multiscale": Look("#66701c", "d", "POT linear program, coarse to fine"),
+    "benamou-brenier": Look("#11a59c", "X", "Benamou-Brenier finite differences"),
+    CROSS_FADE: Look("#8a8a8a", "p", "Cross-fade, no transport"),
 }
 
 
-def is_peer(solver: str) -> bool:
-    """Say whether a solver is no GeONet; the cross-fade and outside solvers are peers too."""
-    return solver not in OURS + PUBLISHED
+def look(solver: str) -> Look:
+    """Return how a solver is shown; an outside solver's look depends on its name alone."""
+    code = zlib.crc32(solver.encode())
+    colour = ("#000000", "#3d4a6b", "#5c5230", "#2f5555", "#6b3d4a")[code % 5]
+    return ROSTER.get(solver, Look(colour, "*dH8^v"[code % 6], "Outside solver"))
 
 
-def rank(solver: str) -> tuple[int, str]:
+def rank(solver: str) -> int:
     """Return a sort key that puts outside solvers last."""
-    return (list(DESCRIPTIONS).index(solver) if solver in DESCRIPTIONS else 99), solver
+    return [*ROSTER, solver].index(solver)

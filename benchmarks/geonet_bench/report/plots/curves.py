@@ -1,73 +1,63 @@
 """Error against time and against t, scaling, and training curves."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Mapping
 
+import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from geonet_bench.report.compare import level, on_main_host, pareto_front
-from geonet_bench.report.document import ROUNDING, Plot
-from geonet_bench.report.entries import Entry, by_case, group, headlines, mean, median
-from geonet_bench.report.networks import Models
-from geonet_bench.report.plots.style import MOST_PANELS, finish, logarithmic, look, panels, short
-from geonet_bench.results import TIMES
+from geonet_bench.report.cells import ROUNDING
+from geonet_bench.report.compare import level
+from geonet_bench.report.document import Plot
+from geonet_bench.report.plots.style import MOST_PANELS, finish, logarithmic, panels, short
+from geonet_bench.report.roster import look
+from geonet_bench.report.solves import groups, headlines, summarise
+from geonet_bench.results import TIMES, ModelInfo
 
 NOT_LOSSES = ("step", "seconds", "learning_rate")
 
 
-def _percent(error: float) -> float:
-    return 100 * max(error, ROUNDING)
+def _in_plot_units(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.assign(ms=1000 * frame["seconds"], l1=100 * frame["error"].clip(lower=ROUNDING))
 
 
-def _lines(ax: Axes, points: Iterable[tuple[str, float, float]]) -> None:
-    """Draw (solver, x, y) as one line for each solver, ours on top."""
-    solvers, x, y = zip(*reversed(list(points)), strict=True)
-    sns.lineplot(
-        x=x,
-        y=y,
-        hue=solvers,
-        style=solvers,
-        palette={solver: look(solver)[0] for solver in solvers},
-        markers={solver: look(solver)[1] for solver in solvers},
-        dashes=False,
-        estimator=None,
-        legend=False,
-        markersize=5.5,
-        markeredgewidth=0,
-        linewidth=1.1,
-        ax=ax,
-    )
+def _lines(ax: Axes, points: pd.DataFrame, x: str, y: str) -> None:
+    """Draw one line for each solver, with the first and the focus solver on top."""
+    for line in reversed(groups(points, "solver")):
+        (colour, marker, _), top = look(line["solver"].iloc[0]), line["focus"].any()
+        line = line.sort_values([x, y])
+        size = 9 if marker == "*" else 5.5
+        ax.plot(line[x], line[y], c=colour, marker=marker, ms=size, mew=0, lw=1.1, zorder=2 + top)
 
 
-def _fields(entries: Sequence[Entry]) -> list[list[Entry]]:
-    return [field for found in by_case(entries).values() if (field := level(found))][:MOST_PANELS]
+def _case_panels(solves: pd.DataFrame, x: str) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    cases = groups(solves, "case")[:MOST_PANELS]
+    titles = [f"{case['case'].iloc[0]} (n = {case['pair'].nunique()})" for case in cases]
+    figure, axes = panels(titles, x, "L1 error (%)", solves, 3 if len(cases) in (5, 6, 9) else 4)
+    return figure, list(zip(axes, cases, strict=True))
 
 
-def _titles(fields: Sequence[Sequence[Entry]]) -> list[str]:
-    return [f"{field[0].case} (n = {len(field[0].solves)})" for field in fields]
+def pareto_front(entries: pd.DataFrame) -> pd.DataFrame:
+    """Return, from fast to slow, the entries that none beats on both time and error."""
+    ranked = entries.sort_values(["seconds", "error"])
+    return ranked[ranked["error"] < ranked["error"].cummin().shift(fill_value=math.inf)]
 
 
-def _across(count: int) -> int:
-    return 3 if count in (5, 6, 9) else 4
-
-
-def error_against_time(entries: Sequence[Entry]) -> Plot | None:
-    if not (fields := _fields(entries)):
+def error_against_time(solves: pd.DataFrame) -> Plot | None:
+    if (solves := level(solves)).empty:
         return None
-    solvers = (entry.solver for field in fields for entry in field)
-    figure, axes = panels(
-        _titles(fields), "time (ms)", "L1 error (%)", solvers, _across(len(fields))
-    )
-    for ax, field in zip(axes, fields, strict=True):
-        front = pareto_front(field)
-        times, errors = [1000 * e.seconds for e in front], [_percent(e.error) for e in front]
-        slowest = 1000 * max(entry.seconds for entry in field)
-        ax.step([*times, slowest], [*errors, errors[-1]], where="post", color="#cfcfcf", lw=3.5)
-        _lines(ax, ((e.solver, 1000 * e.seconds, _percent(e.error)) for e in field))
-        if (floor := mean(field[0].column("reference_error"))) > 0:
-            ax.plot([times[0], slowest], [_percent(floor)] * 2, color="black", ls=":", lw=1)
+    figure, cases = _case_panels(solves, "time (ms)")
+    for ax, case in cases:
+        entries = _in_plot_units(summarise(case))
+        front, slowest = pareto_front(entries), entries["ms"].max()
+        errors = [*front["l1"], front["l1"].min()]
+        ax.step([*front["ms"], slowest], errors, where="post", color="#cfcfcf", lw=3.5)
+        _lines(ax, entries, "ms", "l1")
+        if (floor := 100 * case["reference_error"].mean()) > 0:
+            ax.plot([front["ms"].min(), slowest], [floor] * 2, color="black", ls=":", lw=1)
         logarithmic(ax)
     caption = (
         "Error against time on the n pairs that all settings ran; lower left is better. A line "
@@ -77,92 +67,58 @@ def error_against_time(entries: Sequence[Entry]) -> Plot | None:
     return finish(figure, "error-against-time", caption)
 
 
-def error_against_t(entries: Sequence[Entry]) -> Plot | None:
-    if not (fields := _fields(headlines(entries))):
+def error_against_t(solves: pd.DataFrame) -> Plot | None:
+    if (solves := level(headlines(solves))).empty:
         return None
-    solvers = (entry.solver for field in fields for entry in field)
-    figure, axes = panels(_titles(fields), "t", "L1 error (%)", solvers, _across(len(fields)))
-    for ax, field in zip(axes, fields, strict=True):
-        points = [
-            (entry.solver, t, _percent(mean(solve.l1[k] for solve in entry.solves)))
-            for entry in field
-            for k, t in enumerate(TIMES)
-        ]
-        _lines(ax, ((s, t, error) for s, t, error in points if 0 < t < 1 or error > _percent(0)))
+    figure, cases = _case_panels(solves, "t")
+    for ax, case in cases:
+        means = case.groupby(["solver", "focus"], sort=False)[[f"l1 {t:g}" for t in TIMES]].mean()
+        errors = 100 * means.set_axis(pd.Index(TIMES, name="t"), axis=1).clip(lower=ROUNDING)
+        points = errors.melt(ignore_index=False).reset_index()
+        _lines(ax, points.query(f"0 < t < 1 or value > {101 * ROUNDING}"), "t", "value")
         ax.set(xticks=TIMES, xlim=(-0.05, 1.05))
         logarithmic(ax, "y")
     caption = "Error against t, at headline settings. Exact end frames are not drawn."
     return finish(figure, "error-against-t", caption)
 
 
-def _cost(
-    name: str, label: str, entries: Sequence[Entry], position: Callable[[Entry], float]
-) -> Plot | None:
-    """Plot time and error against ``position``, with a pair of panels for each family.
+def cost_against(entries: pd.DataFrame, name: str, column: str, label: str) -> Plot | None:
+    """Plot time and error against ``column``, with a pair of panels for each family.
 
-    A solver that has no position, such as one with no epsilon, is drawn as a level line.
+    A solver that has no value there, such as one with no epsilon, is drawn as a level line.
     """
-    timed = on_main_host(entries)
-    families = [
-        (family, found, ticks)
-        for family, found in group(timed, lambda entry: entry.case.family).items()
-        if (ticks := sorted({position(entry) for entry in found if position(entry) > 0}))
-    ][: MOST_PANELS // 2]
-    if not families:
+    families = [found for found in groups(entries, "family") if any(found[column] > 0)]
+    if not (families := families[: MOST_PANELS // 2]):
         return None
-    titles = [
-        f"{family}: {what}" for family, *_ in families for what in ("time (ms)", "L1 error (%)")
-    ]
-    figure, axes = panels(titles, label, "", (entry.solver for entry in timed), 2, large=True)
-    for left, right, (_, found, ticks) in zip(axes[::2], axes[1::2], families, strict=True):
-        placed = [
-            (entry, x)
-            for entry in found
-            for x in ([position(entry)] if position(entry) > 0 else [ticks[0], ticks[-1]])
-        ]
-        _lines(left, ((entry.solver, x, 1000 * entry.seconds) for entry, x in placed))
-        _lines(right, ((entry.solver, x, _percent(entry.error)) for entry, x in placed))
-        for ax in (left, right):
-            logarithmic(ax, "y" if name == "dimension" else "xy")
-            ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks], rotation=30 * (ticks[0] < 1))
+    units = {"ms": "time (ms)", "l1": "L1 error (%)"}
+    titles = [f"{found['family'].iloc[0]}: {unit}" for found in families for unit in units.values()]
+    figure, axes = panels(titles, label, "", entries, 2, large=True)
+    for ax, (found, y) in zip(axes, ((found, y) for found in families for y in units), strict=True):
+        ticks = sorted(found[column].dropna().unique())
+        ends = [found[found[column].isna()].assign(**{column: x}) for x in (ticks[0], ticks[-1])]
+        points = pd.concat([found.dropna(subset=column), *ends]).sort_values("rank")
+        _lines(ax, _in_plot_units(points), column, y)
+        logarithmic(ax, "y" if column == "ndim" else "xy")
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks], rotation=30 * (ticks[0] < 1))
     return finish(figure, f"cost-against-{name}", f"Time and error against {label}, on one host.")
 
 
-def cost_against_grid(entries: Sequence[Entry]) -> Plot | None:
-    return _cost("grid", "cells a side", entries, lambda entry: max(entry.case.shape))
-
-
-def cost_against_dimension(entries: Sequence[Entry]) -> Plot | None:
-    return _cost("dimension", "dimension", entries, lambda entry: len(entry.case.shape))
-
-
-def cost_against_epsilon(entries: Sequence[Entry]) -> Plot | None:
-    return _cost("epsilon", "epsilon", entries, lambda entry: median(entry.column("epsilon")))
-
-
-def training_curves(models: Models) -> Plot | None:
-    histories = {name: rows for name, m in models.items() if (rows := m.record.get("history"))}
-    curves = {
-        name: points
-        for name, rows in list(histories.items())[:MOST_PANELS]
-        if (
-            points := [
-                (short(term), row["step"], value)
-                for row in rows
-                for term, value in row.items()
-                if term not in NOT_LOSSES and value and 0 < value < math.inf
-            ]
-        )
-    }
+def training_curves(models: Mapping[str, ModelInfo]) -> Plot | None:
+    curves = {}
+    for name, model in list(models.items())[:MOST_PANELS]:
+        history = pd.DataFrame(model.record.get("history") or [{"step": 0}], dtype=float)
+        terms = history.set_index("step").drop(columns=list(NOT_LOSSES), errors="ignore")
+        if not (terms := terms[(terms > 0) & (terms < math.inf)].dropna(axis=1, how="all")).empty:
+            curves[name] = terms
     if not curves:
         return None
-    terms = list(dict.fromkeys(term for points in curves.values() for term, *_ in points))
-    palette = dict(zip(terms, sns.color_palette("tab10", len(terms)), strict=True))
-    palette["loss"] = "black"
+    names = list(dict.fromkeys(term for terms in curves.values() for term in terms))
+    palette = dict(zip(names, sns.color_palette("tab10", len(names)), strict=True))
     figure, axes = panels(curves, "step", "loss term", across=3, large=True)
-    for ax, points in zip(axes, curves.values(), strict=True):
-        names, steps, values = zip(*points, strict=True)
-        sns.lineplot(x=steps, y=values, hue=names, palette=palette, estimator=None, lw=1, ax=ax)
+    for ax, terms in zip(axes, curves.values(), strict=True):
+        for term, values in terms.items():
+            colour = "black" if term == "loss" else palette[term]
+            ax.plot(values.dropna(), color=colour, lw=1, label=short(term))
         ax.legend(loc="upper right", fontsize=7.5, ncols=2, handlelength=1, columnspacing=0.8)
         ax.xaxis.set(major_locator=MaxNLocator(4), major_formatter=EngFormatter(sep=""))
         logarithmic(ax, "y")

@@ -1,68 +1,69 @@
 """Pictures of densities: strips of frames with their errors, and a model's learned fields."""
 
 import math
-import re
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import seaborn as sns
 from matplotlib.colors import SymLogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from geonet_bench.report.document import Plot, percent
-from geonet_bench.report.entries import Case, group
-from geonet_bench.report.plots.style import finish, look, panels, short
-from geonet_bench.report.roster import rank
-from geonet_bench.results import TIMES, TRUTH, Fields, Sample
+from geonet_bench.report.cells import percent, span
+from geonet_bench.report.document import Plot
+from geonet_bench.report.plots.style import finish, panels, short
+from geonet_bench.report.roster import look, rank
+from geonet_bench.report.solves import Focus, groups, rows
+from geonet_bench.results import TIMES, TRUTH, Fields, Sample, file_stem
 
 # Reports get committed, and CIFAR-10 is not ours to redistribute.
 UNPICTURED = "cifar"
-MOST_STRIPS = 20
-MOST_ROWS = 16
+MOST_STRIPS = 40
+MOST_ROWS = 20
 TILE = 0.8  # inches
 ARROWS = 12
 
 
-def strips(samples: Sequence[Sample]) -> list[Plot]:
-    """Return a figure for the first sampled pair of each case."""
+def strips(samples: Sequence[Sample], focus: Focus) -> Iterator[Plot]:
+    """Yield a figure for the first sampled pair of each case. The first 2-D one is not folded."""
     allowed = sorted(
         (sample for sample in samples if sample.family != UNPICTURED),
-        key=lambda s: (s.family, s.frames.ndim, s.frames.shape, s.pair, rank(s.solver)),
+        key=lambda s: (
+            s.family,
+            s.frames.ndim,
+            s.frames.shape,
+            s.pair,
+            s.solver != TRUTH,
+            rank(s.solver),
+        ),
     )
-    plots: list[Plot] = []
-    for case, found in group(
-        allowed, lambda s: Case(s.family, s.input_shape, s.output_shape)
-    ).items():
-        truth = next((sample for sample in found if sample.solver == TRUTH), None)
-        if truth is not None and len(plots) < MOST_STRIPS:
-            others = [s for s in found if s.pair == truth.pair and s is not truth][:MOST_ROWS]
-            figure = (_curves if truth.frames.ndim == 2 else _tiles)(truth, others)
-            summed = ", summed along the first axis" if truth.frames.ndim == 4 else ""
+    table = pd.DataFrame(map(vars, allowed), columns=list(Sample.__annotations__))
+    table["label"], opened = table["solver"].map(focus.label_of), False
+    for found in groups(table, "family", "input_shape", "output_shape")[:MOST_STRIPS]:
+        if (truth := rows(found)[0]).solver == TRUTH:
+            others, ndim = (
+                found[found["pair"] == truth.pair][1 : 1 + MOST_ROWS],
+                truth.frames.ndim - 1,
+            )
+            figure = (_curves if ndim == 1 else _tiles)(truth.frames, others)
+            case = f"{truth.family} {span(truth.input_shape, truth.output_shape)}"
+            summed = ", summed along the first axis" * (ndim == 3)
             caption = f"Frames and errors: {case}, pair {truth.pair}{summed}"
-            first_picture = truth.frames.ndim == 3 and all(plot.folded for plot in plots)
-            plots.append(finish(figure, _file_name(case), caption, folded=not first_picture))
-    return plots
+            yield finish(figure, f"frames-{file_stem(case)}", caption, folded=opened or ndim != 2)
+            opened |= ndim == 2
 
 
-def _file_name(case: Case) -> str:
-    """Return a safe name; the checksum keeps apart families that differ in other characters."""
-    plain = re.sub(r"[^a-z0-9]+", "-", str(case).lower()).strip("-")[:60]
-    exact = plain == str(case).replace(" ", "-")
-    return f"frames-{plain}" + ("" if exact else f"-{zlib.crc32(str(case).encode()):08x}")
-
-
-def _curves(truth: Sample, others: Sequence[Sample]) -> Figure:
-    titles = [
-        f"{what} at t = {t:g}" for what in ("mass (truth shaded)", "error") for t in TIMES[1:-1]
-    ]
-    figure, axes = panels(titles, "cell", "", (sample.solver for sample in others), 3)
+def _curves(truth: np.ndarray, others: pd.DataFrame) -> Figure:
+    kinds = "mass (truth shaded)", "error"
+    titles = [f"{kind} at t = {t:g}" for kind in kinds for t in TIMES[1:-1]]
+    figure, axes = panels(titles, "cell", "", others, 3)
     for k, (top, bottom) in enumerate(zip(axes[:3], axes[3:], strict=True), start=1):
-        top.fill_between(range(truth.frames.shape[1]), truth.frames[k], color="#dddddd")
-        for sample in reversed(others):
-            top.plot(sample.frames[k], color=look(sample.solver)[0], lw=1)
-            bottom.plot(sample.frames[k] - truth.frames[k], color=look(sample.solver)[0], lw=1)
+        top.fill_between(range(truth.shape[1]), truth[k], color="#dddddd")
+        for sample in reversed(rows(others)):
+            top.plot(sample.frames[k], color=look(sample.solver).colour, lw=1)
+            bottom.plot(sample.frames[k] - truth[k], color=look(sample.solver).colour, lw=1)
     return figure
 
 
@@ -70,12 +71,11 @@ def _mosaic(frames: np.ndarray) -> np.ndarray:
     """Lay out ``(row, time, y, x)`` as one picture with thin gaps."""
     gap = max(1, frames.shape[-1] // 32)
     padded = np.pad(frames, [(0, 0), (0, 0), (0, gap), (0, gap)], constant_values=np.nan)
-    rows, times, height, width = padded.shape
-    return padded.swapaxes(1, 2).reshape(rows * height, times * width)
+    return np.block([list(row) for row in padded])
 
 
-def _tiles(truth: Sample, others: Sequence[Sample]) -> Figure:
-    frames = np.stack([sample.frames for sample in (truth, *others)])
+def _tiles(truth: np.ndarray, others: pd.DataFrame) -> Figure:
+    frames = np.stack([truth, *others["frames"]])
     errors = np.abs(frames - frames[0]).reshape(*frames.shape[:2], -1).sum(axis=2).max(axis=1)
     frames = frames.sum(axis=2) if frames.ndim == 5 else frames
     step = math.ceil(max(frames.shape[2:]) / 160)
@@ -103,9 +103,7 @@ def _tiles(truth: Sample, others: Sequence[Sample]) -> Figure:
         ax.set_title(title, pad=20)
         ax.set(frame_on=False, yticks=[])
         ax.grid(False)
-    labels = [
-        f"{short(s.solver, 22)}\n{percent(e)}" for s, e in zip(others, errors[1:], strict=True)
-    ]
+    labels = map("{}\n{}".format, [short(x, 22) for x in others["label"]], map(percent, errors[1:]))
     left.set_yticks(aspect * (np.arange(len(frames)) + 0.5), ["reference", *labels])
     bar = min(tall, 2.5)
     scale = figure.add_axes(
@@ -124,23 +122,15 @@ def learned_fields(fields: Fields | None) -> Plot | None:
     figure.subplots_adjust(0.04, 0.02, 0.99, 0.94, 0.05, 0.05)
     step = math.ceil(max(fields.density.shape[1:]) / ARROWS)
     sparse = (slice(step // 2, None, step),) * 2
-    rows, columns = np.indices(fields.density.shape[1:])[:, *sparse]
+    y, x = np.indices(fields.density.shape[1:])[:, *sparse]
     # Where there is no mass the velocity is arbitrary, and would set the arrows' scale.
     lit = fields.density > 0.02 * fields.density.max()
     arrows = np.where(lit[:, None], fields.velocity, np.nan)[:, :, *sparse]
     scale = max(np.nan_to_num(np.hypot(arrows[:, 0], arrows[:, 1])).max(), 1e-12) / (1.3 * step)
+    in_cells: dict[str, Any] = {"angles": "xy", "scale_units": "xy"}
     for k, (top, bottom) in enumerate(grid.T):
         top.imshow(fields.density[k], cmap="Blues", vmin=0, vmax=1.3 * fields.density.max())
-        top.quiver(
-            columns,
-            rows,
-            arrows[k, 1],
-            arrows[k, 0],
-            angles="xy",
-            scale_units="xy",
-            scale=scale,
-            width=0.008,
-        )
+        top.quiver(x, y, arrows[k, 1], arrows[k, 0], scale=scale, width=0.008, **in_cells)
         top.set_title(f"t = {TIMES[k]:g}")
         bottom.imshow(fields.potential[k], cmap=sns.color_palette("crest", as_cmap=True))
         bottom.contour(

@@ -1,7 +1,6 @@
 """Heat maps of resolution transfer and of the learned models out of distribution."""
 
-from collections.abc import Callable, Sequence
-
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -9,12 +8,10 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from geonet_bench.report.document import ROUNDING, Plot, digits
-from geonet_bench.report.entries import Entry, group
-from geonet_bench.report.networks import Models, is_familiar
+from geonet_bench.report.cells import ROUNDING, digits
+from geonet_bench.report.document import Plot
 from geonet_bench.report.plots.style import MOST_PANELS, finish, panels, short
-from geonet_bench.report.studies import transfer_name
-from geonet_bench.results import parse_shape
+from geonet_bench.report.solves import groups
 
 # One scale for every map, in percent, so that a colour means the same error in all of them.
 SCALE = (0.01, 100)
@@ -36,54 +33,43 @@ def _heat_map(ax: Axes, errors: pd.DataFrame) -> None:
     ax.grid(False)
 
 
-def transfer_maps(entries: Sequence[Entry]) -> Plot | None:
-    scored = [entry for entry in entries if entry.scored]
-    maps = group(scored, lambda entry: f"{entry.case.family}: {transfer_name(entry)}")
-    if not (maps := dict(list(maps.items())[:MOST_PANELS])):
-        return None
-    inputs = sorted({max(entry.case.shape) for entry in scored})
-    if len(inputs) == 1:
-        return finish(_matrix(scored, transfer_name)[0], "transfer", "L1 error in percent.")
-    outputs = sorted({max(parse_shape(entry.case.output_shape)) for entry in scored})
-    figure, axes = panels(maps, "output, cells a side", "input, cells a side")
-    for ax, found in zip(axes, maps.values(), strict=True):
-        errors = pd.DataFrame(index=inputs, columns=outputs, dtype=float)
-        for entry in found:
-            errors.loc[max(entry.case.shape), max(parse_shape(entry.case.output_shape))] = (
-                entry.error
-            )
-        _heat_map(ax, errors)
-    caption = "L1 error in percent. Equal sizes in and out are a solve at full size."
-    return finish(figure, "transfer", caption)
+def _matrix(entries: pd.DataFrame, rows: str, values: str = "error") -> pd.DataFrame:
+    """Return a row for each value of ``rows`` and a column for each case."""
+    return entries.pivot_table(values, rows, "case", sort=False)
 
 
-def unseen_map(entries: Sequence[Entry], models: Models) -> Plot | None:
-    if not (scored := [entry for entry in entries if entry.scored]):
-        return None
-    figure, errors = _matrix(scored, lambda entry: entry.model)
-    for entry in scored:
-        if is_familiar(entry, models):
-            x, y = (
-                list(errors.columns).index(str(entry.case)),
-                list(errors.index).index(entry.model),
-            )
-            frame = Rectangle((x - 0.45, y - 0.42), 0.9, 0.84, fill=False, ec="#00c2d1", lw=2)
-            figure.axes[0].add_patch(frame)
-    caption = "L1 error in percent. A frame marks the kinds of input that a model was trained on."
-    return finish(figure, "unseen", caption)
-
-
-def _matrix(entries: Sequence[Entry], name: Callable[[Entry], str]) -> tuple[Figure, pd.DataFrame]:
-    """Return one map with a row for each name and a column for each case, and its errors."""
-    names = list(dict.fromkeys(map(name, entries)))
-    cases = list(dict.fromkeys(str(entry.case) for entry in entries))
-    errors = pd.DataFrame(index=names, columns=cases, dtype=float)
-    for entry in entries:
-        errors.loc[name(entry), str(entry.case)] = entry.error
-    width, height = 2.7 + 0.65 * len(cases), 1.6 + 0.36 * len(names)
+def _one_map(errors: pd.DataFrame) -> Figure:
+    width, height = 2.7 + 0.65 * errors.shape[1], 1.6 + 0.36 * errors.shape[0]
     figure = Figure(figsize=(width, height), dpi=100)
     ax = figure.add_axes((2.5 / width, 1.45 / height, 1 - 2.7 / width, 1 - 1.6 / height))
     _heat_map(ax, errors)
     for label in ax.get_xticklabels():
         label.set(rotation=40, ha="right", rotation_mode="anchor")
-    return figure, errors
+    return figure
+
+
+def transfer_maps(entries: pd.DataFrame) -> Plot | None:
+    if entries.empty:
+        return None
+    inputs, outputs = (sorted(entries[side].unique()) for side in ("side", "output_side"))
+    if len(inputs) == 1:
+        return finish(_one_map(_matrix(entries, "name")), "transfer", "L1 error in percent.")
+    maps = groups(entries, "family", "name")[:MOST_PANELS]
+    titles = (f"{found['family'].iloc[0]}: {found['name'].iloc[0]}" for found in maps)
+    figure, axes = panels(titles, "output, cells a side", "input, cells a side")
+    for ax, found in zip(axes, maps, strict=True):
+        errors = found.pivot_table("error", "side", "output_side")
+        _heat_map(ax, errors.reindex(index=inputs, columns=outputs))
+    caption = "L1 error in percent. Equal sizes in and out are a solve at full size."
+    return finish(figure, "transfer", caption)
+
+
+def unseen_map(entries: pd.DataFrame) -> Plot | None:
+    if entries.empty:
+        return None
+    figure = _one_map(_matrix(entries, "model"))
+    for y, x in np.argwhere(_matrix(entries, "model", "familiar") > 0):
+        frame = Rectangle((x - 0.45, y - 0.42), 0.9, 0.84, fill=False, ec="#00c2d1", lw=2)
+        figure.axes[0].add_patch(frame)
+    caption = "L1 error in percent. A frame marks the kinds of input that a model was trained on."
+    return finish(figure, "unseen", caption)

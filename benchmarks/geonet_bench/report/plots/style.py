@@ -1,14 +1,14 @@
-"""One look for every figure, with a fixed colour and marker for each solver."""
+"""One look for every figure."""
 
 import io
 import math
 import textwrap
 import warnings
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import matplotlib as mpl
+import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -18,38 +18,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 from PIL import Image
 
-from geonet_bench.report.document import Plot, printable
-from geonet_bench.report.roster import rank
+from geonet_bench.report.cells import printable
+from geonet_bench.report.document import Plot
+from geonet_bench.report.roster import look, rank
 
-# Ours are warm, the published models purple and the peers cool; markers tell close colours apart.
-LOOKS = {
-    "geonet-auto": ("#d62728", "o"),
-    "geonet-operator": ("#ff8c1a", "D"),
-    "geonet-classical": ("#7a3b12", "s"),
-    "geonet-paper": ("#7b3fb5", "^"),
-    "geonet-er": ("#e377c2", "<"),
-    "geonet-ge": ("#b79ce0", ">"),
-    "geonet-authors": ("#a3156f", "v"),
-    "ott-barycenter": ("#1f5fb4", "o"),
-    "ott-bridge": ("#56b4e9", "D"),
-    "pot-barycenter": ("#8fc952", "s"),
-    "pot-debiased": ("#1b7f3b", "P"),
-    "pot-exact": ("#b8a800", "h"),
-    "benamou-brenier": ("#11a59c", "X"),
-    "cross-fade": ("#8a8a8a", "p"),
-}
-OUTSIDE = ("#000000", "#3d4a6b", "#5c5230", "#2f5555", "#6b3d4a"), ("*", "d", "H", "8", "^", "v")
-
-MOST_PANELS = 24
-# Inches, with the room for a panel's labels.
-PANEL = (2.8, 2.6)
-LARGE_PANEL = (3.9, 3.1)
-
-
-def look(solver: str) -> tuple[str, str]:
-    """Return a colour and a marker; an outside solver's depend on its name alone."""
-    code, (colours, markers) = zlib.crc32(solver.encode()), OUTSIDE
-    return LOOKS.get(solver) or (colours[code % len(colours)], markers[code % len(markers)])
+MOST_PANELS = 40
+PANEL, LARGE_PANEL = (2.8, 2.6), (3.9, 3.1)  # inches, with the room for a panel's labels
 
 
 def short(text: object, width: int = 34) -> str:
@@ -69,6 +43,7 @@ def styled() -> Iterator[None]:
         "axes.spines.right": False,
         "text.parse_math": False,
         "text.usetex": False,
+        "pdf.fonttype": 42,  # publishers refuse the default, Type 3
         # A fixed place spares Matplotlib from measuring every tick label to find one.
         "axes.titley": 1.0,
     }
@@ -81,7 +56,7 @@ def panels(
     titles: Iterable[object],
     x: str,
     y: str,
-    solvers: Iterable[str] = (),
+    solvers: pd.DataFrame | None = None,
     across: int = 4,
     large: bool = False,
 ) -> tuple[Figure, list[Axes]]:
@@ -89,34 +64,24 @@ def panels(
 
     The margins are fixed, because an automatic layout would draw every figure twice.
     """
-    names, keys = list(titles), sorted(set(solvers), key=rank)
+    names = list(titles)
+    labels = {} if solvers is None else dict(solvers[["solver", "label"]].to_numpy())
     wide, tall = LARGE_PANEL if large else PANEL
     columns = min(across, len(names))
-    rows = math.ceil(len(names) / columns)
-    width = max(wide * columns, 5.0) + 0.2
+    rows, width = math.ceil(len(names) / columns), max(wide * columns, 5.0) + 0.2
     per_line = int(width // 1.55)
-    legend = 0.2 * math.ceil(len(keys) / per_line) + 0.15 * bool(keys)
-    height = tall * rows + legend + 0.1
+    height = tall * rows + 0.2 * math.ceil(len(labels) / per_line) + 0.15 * bool(labels) + 0.1
     figure = Figure(figsize=(width, height), dpi=100)
-    cell = (width - 0.2) / columns
-    axes = []
+    cell, inner, axes = (width - 0.2) / columns, tall - 0.92 - 0.15 * large, []
     for k, name in enumerate(names):
-        row, column = divmod(k, columns)
-        left, bottom = 0.75 + column * cell, legend + 0.5 + 0.15 * large + (rows - 1 - row) * tall
-        box = (
-            left / width,
-            bottom / height,
-            (cell - 0.7) / width,
-            (tall - 0.92 - 0.15 * large) / height,
-        )
-        ax = figure.add_axes(box)
-        ax.set(xlabel=x, ylabel="" if column else y)
-        ax.set_title(textwrap.fill(short(name, 60), 32))
-        axes.append(ax)
-    if keys:
-        handles = [Line2D([], [], color=look(key)[0], marker=look(key)[1]) for key in keys]
-        labels = [f" {short(key, 20)}" for key in keys]
-        figure.legend(handles, labels, loc="lower center", ncols=per_line, frameon=False)
+        left, top = 0.75 + k % columns * cell, 0.52 + k // columns * tall
+        box = left / width, 1 - (top + inner) / height, (cell - 0.7) / width, inner / height
+        axes.append(figure.add_axes(box, xlabel=x, ylabel="" if k % columns else y))
+        axes[-1].set_title(textwrap.fill(short(name, 60), 32))
+    if keys := sorted(labels, key=rank):
+        handles = [Line2D([], [], color=look(key).colour, marker=look(key).marker) for key in keys]
+        texts = [f" {short(labels[key], 20)}" for key in keys]
+        figure.legend(handles, texts, loc="lower center", ncols=per_line, frameon=False)
     return figure, axes
 
 
@@ -140,10 +105,11 @@ def logarithmic(ax: Axes, which: str = "xy") -> None:
 
 
 def finish(figure: Figure, name: str, caption: str, folded: bool = False) -> Plot:
-    """Encode a figure with a palette, which makes it about three times smaller."""
+    """Encode a figure as PDF, and as PNG with a palette, which makes it three times smaller."""
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
-    file = io.BytesIO()
-    image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(file, "PNG")
-    return Plot(name, caption, file.getvalue(), folded)
+    png, pdf = io.BytesIO(), io.BytesIO()
+    image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(png, "PNG")
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Plot(name, caption, png.getvalue(), pdf.getvalue(), folded)
