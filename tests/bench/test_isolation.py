@@ -86,7 +86,7 @@ def test_a_crash_keeps_its_traceback_and_output_and_says_where(bench, capsys):
     run = bench(CASE, plugins=["mine:raises", "mine:segfaults", "mine:fade"])
     logs = {path.stem: path for path in run.folder.glob("logs/*.log")}
     assert set(logs) == {"raises", "segfaults"}
-    assert logs["raises"].read_text().count("about to look\nTraceback") == 2
+    assert logs["raises"].read_text().count("\nabout to look\nTraceback") == 2
     said = capsys.readouterr().err
     for name, path in logs.items():
         assert re.search(rf'mine\.py", line \d+,? in {name}', path.read_text())

@@ -39,7 +39,7 @@ class WorkerProcess:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.peak = 0  # bytes; the caller resets it
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
         descriptors = (theirs.fileno(), lifeline)
@@ -68,7 +68,7 @@ class WorkerProcess:
     def call(self, request: str, *arguments: Any, timeout: float) -> Any:
         """Return the worker's answer, or raise a `SolveError`."""
         try:
-            self._log.truncate(0)
+            self._log.truncate(self._log.seek(0))  # the worker shares this position
             self._connection.send((request, arguments))
             self._wait(timeout)
             answer, high_water = self._connection.recv()
