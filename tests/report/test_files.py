@@ -186,3 +186,12 @@ def test_a_wrong_focus_is_refused_before_anything_is_written(run, options, messa
     result = CliRunner().invoke(app, ["report", str(run.folder), *options])
     assert message in str(result.exception)
     assert not (run.folder / "report.md").exists()
+
+
+def test_a_long_latex_table_continues_under_labels_of_its_own(run):
+    for k in range(40):
+        run.add(OTT, [None], setting=f"k={k}")
+    build_report(load(run.folder))
+    latex = read(run, "tables/l1.tex")
+    assert re.findall(r"\\label{(.*?)}", latex) == ["tab:l1", "tab:l1-2"]
+    assert re.findall(r"k=(\d+)", latex) == list(map(str, range(40)))

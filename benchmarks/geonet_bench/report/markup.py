@@ -4,7 +4,8 @@ import base64
 import html
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from string import Template
 
 import jinja2
 import pandas as pd
@@ -14,7 +15,7 @@ from geonet_bench.report.document import Block, Findings, Plot, Table
 from geonet_bench.results import protect
 
 Sections = Mapping[str, Sequence[Block]]
-ROWS_ON_A_PAGE = 40
+ROWS_ON_A_PAGE = 36
 LATEX = str.maketrans(
     {c: "\\" + c for c in "#$%&_{}"}
     # In braces, so that they are not read as arguments of the line break before them.
@@ -22,6 +23,17 @@ LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
 )
+LATEX_FLOAT = Template(r"""\begin{table}\centering
+\caption{$caption}\label{tab:$label}\smallskip
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{$layout}
+\toprule
+$head
+\midrule
+$body
+\bottomrule
+\end{tabular}}
+\end{table}
+""")
 
 
 def folds(table: Table) -> dict[str, pd.DataFrame]:
@@ -87,6 +99,10 @@ def html_page(title: str, lead: str, sections: Sections) -> str:
     return template.render(title=title, lead=lead, sections=sections, folds=folds, numeric=numeric)
 
 
+def _latex(text: object) -> str:
+    return printable(text).translate(LATEX)
+
+
 def _is_best(table: Table, column: str) -> pd.Series:
     """Mark the cells with the lowest score and those that print it alike, unless all of them do."""
     cells = table.cells[column]
@@ -98,39 +114,22 @@ def _is_best(table: Table, column: str) -> pd.Series:
 
 
 def latex_table(table: Table) -> str:
-    """Return a float that shrinks to the line's width, or a longtable if it needs several pages."""
-
-    def line(cells: Iterable[str]) -> str:
-        return " & ".join(cells) + r" \\"
-
-    def escape(text: object) -> str:
-        return printable(text).translate(LATEX)
-
-    cells = table.cells.fillna(MISSING).map(escape)
+    """Return a float that shrinks to the line's width, and more if the rows pass one page."""
+    cells = table.cells.fillna(MISSING).map(_latex)
     for column in table.best:
-        cells[column] = cells[column].mask(
-            _is_best(table, column), r"\textbf{" + cells[column] + "}"
-        )
+        cells.loc[_is_best(table, column), column] = r"\textbf{" + cells[column] + "}"
+    head, *lines = (" & ".join(row) + r" \\" for row in (map(_latex, cells), *cells.to_numpy()))
+    text = "% Needs \\usepackage{booktabs,graphicx}\n"
     note = f"{table.title}. {table.note}" + " The lowest is in bold." * bool(table.best)
-    caption = rf"\caption{{{escape(note)}}}\label{{tab:{table.name}}}"
-    layout = "".join("lr"[right] for right in numeric(table.cells))
-    head = [r"\toprule", line(map(escape, cells.columns)), r"\midrule"]
-    body = [*map(line, cells.to_numpy()), r"\bottomrule"]
-    if len(cells) > ROWS_ON_A_PAGE:
-        lines = [r"% Needs \usepackage{booktabs,longtable}", r"{\tiny\setlength{\tabcolsep}{3pt}"]
-        lines += [rf"\begin{{longtable}}{{{layout}}}", line([caption]), *head, r"\endfirsthead"]
-        lines += [*head, r"\endhead", *body, r"\end{longtable}}"]
-    else:
-        lines = [r"% Needs \usepackage{booktabs,graphicx}", r"\begin{table}\centering", caption]
-        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
-        lines += [
-            rf"\begin{{tabular}}{{{layout}}}",
-            *head,
-            *body,
-            r"\end{tabular}}",
-            r"\end{table}",
-        ]
-    return "\n".join(lines) + "\n"
+    for page, start in enumerate(range(0, len(lines), ROWS_ON_A_PAGE)):
+        text += LATEX_FLOAT.substitute(
+            caption=_latex(f"{table.title}, continued." if page else note),
+            label=f"{table.name}-{page + 1}" if page else table.name,
+            layout="".join("lr"[right] for right in numeric(table.cells)),
+            head=head,
+            body="\n".join(lines[start : start + ROWS_ON_A_PAGE]),
+        )
+    return text
 
 
 def csv_table(table: Table) -> str:

@@ -105,6 +105,6 @@ def fastest_table(solves: pd.DataFrame) -> Table:
             row.case: Cell(f"{row.name}: {cell}", {"": row.name, **cell.numbers}, wraps=True)
             for row, cell in zip(rows(found), map(own_result, rows(found)), strict=True)
         }
-        cells[header] = cells["Case"].map(named).fillna("none")
+        cells[header] = cells["Case"].map(named).astype(object).fillna("none")
     note = "Over every solver and setting, on the pairs that all of them ran on one host."
     return Table("fastest", "The fastest solver to reach each error", note, cells)
