@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from geonet.interface.api import geodesic, geodesics
     from geonet.interface.path import ConvergenceError, Geodesic
+    from geonet.interface.resampling import resample
 
-__all__ = ["ConvergenceError", "Geodesic", "geodesic", "geodesics"]
+__all__ = ["ConvergenceError", "Geodesic", "geodesic", "geodesics", "resample"]
+_MODULES = {"resample": "resampling"}
 
 
 def __getattr__(name: str) -> Any:
     """Import Numba on first use, so that the commands' help appears at once."""
     if name not in __all__:
         raise AttributeError(f"module 'geonet' has no attribute {name!r}")
-    globals()[name] = getattr(import_module("geonet.interface.api"), name)
+    globals()[name] = getattr(import_module(f"geonet.interface.{_MODULES.get(name, 'api')}"), name)
     return globals()[name]
 
 

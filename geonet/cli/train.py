@@ -7,7 +7,8 @@ from typer import Exit, Option
 
 _DATA = (
     "A folder of images or arrays, a .npy stack of densities, or a family: mixed-1d, mixed-2d, "
-    "mixed-3d, gmm1d, gmm2d, gmm2d-poster, gmm2d-sparse, gmm3d, photos, cifar, mnist."
+    "mixed-3d, gmm1d, gmm2d, gmm2d-poster, gmm2d-sparse, gmm3d, photos, cifar, mnist, "
+    "sharp-2d, sharp-3d."
 )
 
 
@@ -16,7 +17,9 @@ def train(
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The checkpoint (safetensors).")
     ],
-    model: Annotated[str | None, Option(help="lagrangian (the default), paper, er or ge.")] = None,
+    model: Annotated[
+        str | None, Option(help="lagrangian (the default), reconstruction, paper, er or ge.")
+    ] = None,
     minutes: Annotated[float | None, Option(help="Time budget, over all resumed runs.")] = None,
     steps: Annotated[int | None, Option(help="Step budget, for a repeatable run.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the checkpoint FILE.")] = False,

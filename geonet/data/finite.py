@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from geonet.data import tiles
 from geonet.data.cells import normalise
 from geonet.data.cifar import HOW_TO_ADD, find_cifar, read_cifar
 from geonet.data.mnist import read_mnist
@@ -39,13 +40,16 @@ def mnist_source() -> Source:
     return _collection("mnist", normalise(read_mnist("train"), 2))
 
 
-def stack_source(path: Path) -> Source:
-    """Return random pairs of the densities along the first axis of a ``.npy`` file."""
+def stack_source(path: Path, detail: bool = False) -> Source:
+    """Return random pairs of the densities along the first axis of a ``.npy`` file.
+
+    For ``detail`` they are cut into tiles, where they would otherwise be reduced.
+    """
     images = []
     for index, values in enumerate(open_stack(path)):
         name = f"density {index} of {path}"
-        images.append(_reduced_masses(checked_density(values, name), name))
-    stack = np.stack(images)
+        images += _pieces(checked_density(values, name), name, detail)
+    stack = tiles.stacked(images) if detail else np.stack(images)
     source = _collection("stack", normalise(stack, stack.ndim - 1))
     if stack.ndim == 4 and values.shape[-1] in (3, 4):
         warning = "The last axis is read as depth: if it is colour, save the luma in its place."
@@ -53,10 +57,12 @@ def stack_source(path: Path) -> Source:
     return source
 
 
-def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = iter) -> Source:
+def folder_source(
+    folder: Path, track: Callable[[list[Path]], Iterable[Path]] = iter, detail: bool = False
+) -> Source:
     """Return random pairs of the folder's files, all resampled to their commonest shape.
 
-    ``track`` wraps the list of files, to show progress.
+    ``track`` wraps the list of files, to show progress. For ``detail`` they are cut into tiles.
     """
     images: list[np.ndarray] = []
     # A loss log lies beside its checkpoint, which may be in this folder.
@@ -68,12 +74,14 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
                 f"{path} has {density.ndim} axes but {paths[0]} has {images[0].ndim}. "
                 "A model has one dimension: put them in separate folders."
             )
-        images.append(_reduced_masses(density, str(path)))
-    if len(images) < 2:
+        images += _pieces(density, str(path), detail)
+    if len(images) < 2 and not (detail and images):
         raise ValueError(
             f"{folder} has {len(images)} image or array files, and training needs at least 2. "
             "Subfolders are not searched."
         )
+    if detail:
+        return _collection("folder", tiles.stacked(images))
     shape = Counter(tuple(image.shape) for image in images).most_common(1)[0][0]
     stack = np.stack([resample(image, shape) for image in images])
     source = _collection("folder", normalise(stack, len(shape)))
@@ -82,12 +90,14 @@ def folder_source(folder: Path, track: Callable[[list[Path]], Iterable[Path]] = 
     return source
 
 
-def _reduced_masses(density: np.ndarray, name: str) -> np.ndarray:
-    """Reduce a density as it is read, so that memory does not grow with the size of the input."""
+def _pieces(density: np.ndarray, name: str, detail: bool) -> list[np.ndarray]:
+    """Reduce or tile a density as it is read, so that memory does not grow with its size."""
     if not density.any():
         raise ValueError(f"{name} is all zeros, so it has no mass to move. Remove it.")
     masses = normalise(density / density.max(), density.ndim)
-    return resample(masses, _reduced(density.shape)).astype(np.float32)
+    if detail:
+        return tiles.cut(masses, name)
+    return [resample(masses, _reduced(density.shape)).astype(np.float32)]
 
 
 def _is_stretched(shape: Shape, onto: Shape) -> bool:
@@ -115,5 +125,5 @@ def _collection(name: str, images: np.ndarray) -> Source:
 
 def _pairs(images: np.ndarray, rng: np.random.Generator, count: int, shape: Shape) -> np.ndarray:
     sources = rng.integers(len(images), size=count)
-    targets = (sources + rng.integers(1, len(images), size=count)) % len(images)
+    targets = (sources + rng.integers(1, max(len(images), 2), size=count)) % len(images)
     return images[np.stack([sources, targets], axis=1)]

@@ -8,6 +8,7 @@ from geonet.data.fields import cosine_series, log_normal_fields
 from geonet.data.mixtures import FAMILIES, broad_mixtures
 from geonet.data.photos import photo_crops
 from geonet.data.shapes import blobs, solids, strokes
+from geonet.data.sharp import rough_densities
 from geonet.data.source import Draw, Shape, Source, in_pairs, shares
 
 # The share of pairs, in percent, that each ingredient has in each dimension.
@@ -20,19 +21,21 @@ INGREDIENTS: dict[int, dict[str, float]] = {
         "mixtures": 10,
         "log-normal": 10,
         "cosines": 5,
-        "photos": 30,
-        "solids": 5,
-        "strokes": 3,
+        "photos": 28,
+        "solids": 4,
+        "strokes": 2,
         "blobs": 2,
+        "rough": 4,
     },
     3: {
         "gmm3d": 30,
         "mixtures": 25,
         "log-normal": 15,
         "cosines": 15,
-        "solids": 9,
+        "solids": 7,
         "strokes": 2,
-        "blobs": 4,
+        "blobs": 3,
+        "rough": 3,
     },
 }
 
@@ -68,6 +71,7 @@ DRAWS: dict[str, Draw] = {name: partial(_family_pairs, name) for name in FAMILIE
     "solids": in_pairs(solids),
     "strokes": in_pairs(strokes),
     "blobs": in_pairs(blobs),
+    "rough": in_pairs(rough_densities),
 }
 
 

@@ -32,7 +32,6 @@ TRAINING = {
     "clock_motion.png": 1,
     "grass.png": 1,
     "gravel.png": 1,
-    "hubble_deep_field.jpg": 1,
     "page.png": 1,
     "retina.jpg": 1,
     "text.png": 1,

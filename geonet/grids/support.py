@@ -11,6 +11,7 @@ import numpy as np
 from geonet.arrays.compiling import compiled
 from geonet.arrays.kinds import marginals
 from geonet.grid import Grid
+from geonet.grids.sharpening import Sharpen
 
 LEFT_OUT = 1e-12
 """The share of the mass that may lie beyond each side of a box. It is there for round-off."""
@@ -36,15 +37,24 @@ class Support:
 
     masses: np.ndarray
     origin: tuple[int, ...]
+    sharpen: Sharpen | None = None
+    """The learned reconstruction, if the masses are not to be read as a spline."""
 
 
-def supports(ends: np.ndarray) -> list[Support]:
-    """Return those of a pair, ``(2, *shape)``."""
-    boxes = find_boxes(marginals(ends[None]))
+def supports(ends: np.ndarray, sharpen: Sharpen | None = None) -> list[Support]:
+    """Return those of a pair, ``(2, *shape)``. A learned reconstruction needs an empty rim."""
+    lines = marginals(ends[None])
+    boxes = _rimmed_boxes(lines) if sharpen else find_boxes(lines)
     return [
-        Support(ends[end][tuple(box)], tuple([s.start for s in box]))
+        Support(ends[end][tuple(box)], tuple([s.start for s in box]), sharpen)
         for _, end, box in each_box(boxes)
     ]
+
+
+def _rimmed_boxes(lines: list[np.ndarray]) -> Boxes:
+    sides = np.array([[extent(line)[:2] for line in marginal[0]] for marginal in lines])
+    sizes = [[marginal.shape[2]] for marginal in lines]
+    return (sides.swapaxes(0, 1) + np.array([-1, 1])).clip(0, sizes)[None]
 
 
 def find_boxes(lines: list[np.ndarray]) -> Boxes:

@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from geonet.arrays.banded import Banded, along_each
 from geonet.arrays.caches import cached
 from geonet.arrays.formulas import Field, Value, Vector, clip, dot, maximum, minimum
 from geonet.arrays.kinds import Array, zeros
 from geonet.grids.interpolation import bends, blur, enclosing, linear, sample
 from geonet.grids.matrices import Matrix
 from geonet.grids.reconstruction import Intervals
+from geonet.grids.sharpening import overlaps
 from geonet.grids.support import Boxes, each_box
 
 QUARTER_CELL_NODES = 2**17
 """Windows are tabulated at quarter cells while a table stays within this size, else at halves."""
 MOST_STRETCH = 2
 """A window is corrected for at most this many times its own width."""
-MOST_CORRECTION = 1 / 3
+MOST_CORRECTION = 0.8
 """At a sharp edge the correction fails, and must not put mass in an empty window."""
 
 
@@ -41,6 +43,18 @@ def tabulate(densities: Array, fineness: int = 1, boxes: Boxes | None = None) ->
         ]
         table[pair, end, *nodes] = _in_box(densities[pair, end, *box], beyond, steps, fineness)
     return table
+
+
+def tabulate_sub_cells(sub_cells: Array, cuts: int, fineness: int = 1) -> Array:
+    """Return the same table from densities' flat ``sub_cells``, with a node at each corner."""
+    matrices = tuple(_box_sums(size, cuts / fineness) for size in sub_cells.shape[2:])
+    return along_each(matrices, sub_cells)
+
+
+@cached
+def _box_sums(size: int, width: float) -> Banded:
+    nodes = np.arange(size + 1)
+    return overlaps(size, nodes - width / 2, nodes + width / 2, np.float32)
 
 
 def _in_box(densities: Array, beyond: list[tuple[int, int]], steps: int, fineness: int) -> Array:

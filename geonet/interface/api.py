@@ -1,27 +1,19 @@
-"""The two entry points."""
+"""`geodesic` and `geodesics`."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from geonet.arrays.kinds import to_host
 from geonet.arrays.threads import CORES, each
-from geonet.grid import Grid
-from geonet.interface import inputs
-from geonet.interface.layout import Layout
+from geonet.interface.call import Call, Method, ModelName
 from geonet.interface.path import ConvergenceError, Geodesic
-from geonet.networks.catalogue import default_network, load_network
-from geonet.networks.lagrangian.network import LagrangianNetwork
 from geonet.routes.flow import Attempt
 from geonet.solve.choice import predict, solve
 
 if TYPE_CHECKING:
     import torch
-
-Method = Literal["auto", "operator", "classical"]
-METHODS = get_args(Method)
 
 CPU_CHUNK_CELLS, GPU_CHUNK_CELLS = 2**14, 2**21
 """A batch is solved in chunks of about this many cells; on a CPU they then stay in cache."""
@@ -34,7 +26,8 @@ def geodesic(
     method: Method = "auto",
     spacing: Any = None,
     tol: float | None = None,
-    model: str | Path | None = None,
+    model: ModelName = None,
+    reconstruction: ModelName = None,
     device: "str | torch.device | None" = None,
 ) -> Geodesic:
     """Return the Wasserstein geodesic between two densities on one grid of 1, 2 or 3 axes.
@@ -48,13 +41,17 @@ def geodesic(
         spacing: The width of a cell, or one width for each axis. The default is 1.
         tol: The largest ``residual`` to accept. By default the grid limits the accuracy.
         model: A shipped model's name or a checkpoint's path.
+        reconstruction: How mass is taken to lie within a cell. By default sharp inputs are read by
+            a network, unless ``method`` is ``"classical"``, and others as a spline. ``"spline"``,
+            or a trained reconstruction's name or path, reads every input that way.
         device: Where to compute. The default is where the inputs are.
 
     Raises:
         ValueError: An input or option is bad.
         ConvergenceError: No route met the tolerance; the error carries the best result.
     """
-    return _solve(source, target, False, method, spacing, tol, model, device)
+    given = {"source": source, "target": target}
+    return _solve(given, False, method, spacing, tol, model, reconstruction, device)
 
 
 def geodesics(
@@ -64,45 +61,19 @@ def geodesics(
     method: Method = "auto",
     spacing: Any = None,
     tol: float | None = None,
-    model: str | Path | None = None,
+    model: ModelName = None,
+    reconstruction: ModelName = None,
     device: "str | torch.device | None" = None,
 ) -> Geodesic:
     """Return `geodesic` for each pair along the first axis, as one batched result."""
-    return _solve(sources, targets, True, method, spacing, tol, model, device)
+    given = {"source": sources, "target": targets}
+    return _solve(given, True, method, spacing, tol, model, reconstruction, device)
 
 
 @np.errstate(all="ignore")
-def _solve(
-    source: Any,
-    target: Any,
-    batched: bool,
-    method: str,
-    spacing: Any,
-    tol: Any,
-    model: str | Path | None,
-    device: Any,
-) -> Geodesic:
-    _check_options(method, tol, model)
-    tol = inputs.checked_tolerance(tol)
-    arrays = inputs.as_array(source, "source"), inputs.as_array(target, "target")
-    grid = inputs.grid_of(*arrays, spacing, batched)
-    tensors = None
-    if device is not None or not (type(arrays[0]) is type(arrays[1]) is np.ndarray):
-        tensors = inputs.tensors_of(arrays, device)
-    where = tensors.device if tensors else "cpu"
-    network: Any = None if model is None else load_network(model, where)
-    if not isinstance(network, LagrangianNetwork | None):
-        if method == "auto":
-            raise ValueError('Only a Lagrangian model can start "auto"; use method="operator".')
-        from geonet.interface.tensors import Tensors
-
-        tensors = replace(Tensors.of(arrays, where), compiled=False)
-    layout = Layout.of(grid, _moving_axes(grid, network), batched, tensors)
-    inner = layout.inner
-    masses, totals = inputs.normalised(*arrays, batched, tensors)
-    masses = masses.reshape(-1, 2, *inner.shape)
-    if network is None and (method == "operator" or (method == "auto" and inner.ndim > 1)):
-        network = default_network(inner.ndim)
+def _solve(given: dict[str, Any], batched: bool, *options: Any) -> Geodesic:
+    call = Call.of(given, batched, *options)
+    masses, inner, tol = call.masses, call.layout.inner, call.tol
     size = max(
         1, (CPU_CHUNK_CELLS if type(masses) is np.ndarray else GPU_CHUNK_CELLS) // inner.cells
     )
@@ -111,15 +82,15 @@ def _solve(
 
     def solve_chunk(first: int) -> list[Attempt]:
         chunk = masses[first : first + size]
-        if method == "operator":
-            found = predict(chunk, inner, network)
+        if call.operator is not None:
+            found = predict(chunk, inner, call.operator, call.networks)
         else:
-            found = solve(chunk, inner, tol, network and network.start)
+            found = solve(chunk, inner, tol, call.networks)
         return [replace(a, pairs=[first + k for k in a.pairs]) for a in found] if first else found
 
     chunks = each(solve_chunk, range(0, len(masses), size), masses)
     attempts = [attempt for chunk in chunks for attempt in chunk]
-    path = Geodesic(attempts, layout, masses, totals)
+    path = Geodesic(attempts, call.layout, masses, call.totals)
     if failed := [float(to_host(a.flow.residual())[0]) for a in attempts if a.failed]:
         which = f"{len(failed)} of {len(masses)} pairs" if batched else "The pair"
         goal = "the default tolerance" if tol is None else f"tol={tol:g}"
@@ -129,27 +100,3 @@ def _solve(
             path,
         )
     return path
-
-
-def _check_options(method: str, tol: Any, model: Any) -> None:
-    if method not in METHODS:
-        raise ValueError(f"method is {method!r}; choose from {', '.join(METHODS)}.")
-    if method == "operator" and tol is not None:
-        raise ValueError('method="operator" makes no correction, so it takes no tol. Use "auto".')
-    if method == "classical" and model is not None:
-        raise ValueError('method="classical" uses no network, so it takes no model. Use "auto".')
-    if not isinstance(model, str | Path | None):
-        raise ValueError(f"model is {model!r}; give a shipped model's name or a checkpoint's path.")
-
-
-def _moving_axes(grid: Grid, network: Any) -> tuple[int, ...]:
-    """Return the axes with more than one cell, or all of them if the caller's model needs them."""
-    axes = tuple(k for k, n in enumerate(grid.shape) if n > 1) or (0,)
-    if network is None or network.config.ndim == len(axes):
-        return axes
-    if network.config.ndim != grid.ndim:
-        raise ValueError(
-            f"The model is for {network.config.ndim}-D densities, and the inputs have shape "
-            f"{grid.shape}. Choose a model of their dimension."
-        )
-    return tuple(range(grid.ndim))

@@ -53,7 +53,7 @@ def as_array(values: Any, name: str) -> Array:
     return array
 
 
-def tensors_of(arrays: tuple[Array, Array], device: Any) -> "Tensors | None":
+def tensors_of(arrays: tuple[Array, ...], device: Any) -> "Tensors | None":
     """Return how torch is involved in a call, if it is."""
     if not any(map(_is_tensor, arrays)) and (device is None or device == "cpu"):
         return None
@@ -62,16 +62,18 @@ def tensors_of(arrays: tuple[Array, Array], device: Any) -> "Tensors | None":
     return Tensors.of(arrays, device)
 
 
-def grid_of(source: Array, target: Array, spacing: Any, batched: bool) -> Grid:
+def grid_of(arrays: dict[str, Array], spacing: Any, batched: bool) -> Grid:
     """Return the inputs' grid, refusing from their shapes alone what cannot be solved."""
-    if tuple(source.shape) != tuple(target.shape):
-        raise ValueError(
-            f"source has shape {tuple(source.shape)} and target has shape {tuple(target.shape)}; "
-            "they must share one grid. Pad or resample one of them first."
-        )
+    source, *others = arrays.values()
+    if others and tuple(source.shape) != tuple(others[0].shape):
+        shapes = " and ".join(f"{name} has shape {tuple(x.shape)}" for name, x in arrays.items())
+        raise ValueError(f"{shapes}; they must share one grid. Pad or resample one of them first.")
     shape = tuple(source.shape[batched:])
     if not 1 <= len(shape) <= 3:
-        advice = "The first axis counts the pairs." if batched else "For a batch, use geodesics."
+        advice = "For a batch, use geodesics." if others else "Give one density at a time."
+        advice = (
+            f"The first axis counts the {'pairs' if others else 'inputs'}." if batched else advice
+        )
         raise ValueError(
             f"The inputs have shape {tuple(source.shape)}, which gives {len(shape)} axes of "
             f"space; a density has one, two or three. {advice}"
@@ -92,7 +94,7 @@ def grid_of(source: Array, target: Array, spacing: Any, batched: bool) -> Grid:
             f"spacing is {spacing!r}, so a cell is over {MOST_ASPECT} times as long as it is wide, "
             "which cannot be solved accurately. Check that all axes are in one unit."
         )
-    require_solve_memory(len(source) if batched else 1, shape)
+    require_solve_memory(len(source) if batched and others else 1, shape)
     return Grid(shape, widths * (len(shape) // len(widths)))
 
 
@@ -115,22 +117,24 @@ def _refuse_other_data(shape: tuple[int, ...]) -> None:
 
 
 def normalised(
-    source: Array, target: Array, batched: bool, tensors: "Tensors | None"
+    arrays: dict[str, Array], batched: bool, tensors: "Tensors | None"
 ) -> tuple[Array, Array]:
-    """Return ``(batch, 2, cells)`` in float64 with mass 1 at each end, and the ends' totals."""
-    count = len(source) if batched else 1
+    """Return ``(batch, inputs, cells)`` in float64, each of mass 1, and their totals as given."""
+    given = list(arrays.values())
+    count = len(given[0]) if batched else 1
     if tensors is None or tensors.compiled:
-        masses: Array = allocate((count, 2, *source.shape[batched:]), np.dtype(np.float64))
-        masses[:, 0], masses[:, 1] = to_host(source), to_host(target)
-        masses = masses.reshape(count, 2, -1)
+        masses: Array = allocate((count, len(given), *given[0].shape[batched:]), np.dtype(float))
+        for place, array in enumerate(given):
+            masses[:, place] = to_host(array)
+        masses = masses.reshape(count, len(given), -1)
     else:
-        masses = tensors.stacked(source, target, count)
-    totals, scales = masses.sum(2), np.ones((count, 2))
+        masses = tensors.stacked(given, count)
+    totals, scales = masses.sum(2), np.ones((count, len(given)))
     sums = to_host(totals).ravel().tolist()
     if not (masses.min() >= 0 and SAFE_TOTALS[0] < min(sums) and sum(sums) < SAFE_TOTALS[1]):
-        for index, end in np.ndindex(count, 2):
-            name = ("source", "target")[end] + (f" {index}" if batched else "")
-            scales[index, end] = _make_density(masses[index, end], (source, target)[end], name)
+        for index, place in np.ndindex(scales.shape):
+            name = list(arrays)[place] + (f" {index}" if batched else "")
+            scales[index, place] = _make_density(masses[index, place], given[place], name)
         totals = masses.sum(2)
     masses /= totals[:, :, None]
     return masses, to_host(totals) * scales

@@ -111,7 +111,7 @@ class Geodesic:
 
     @property
     def steps(self) -> Any:
-        """The number of classical steps taken."""
+        """The number of steps taken. A stage of the Lagrangian network counts as one."""
         steps = self._listed(lambda attempt: attempt.steps)
         return np.array(steps) if self._layout.batched else steps[0]
 

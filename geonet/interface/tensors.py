@@ -49,7 +49,7 @@ class Tensors:
     """Whether the masses go to the compiled loops as NumPy's arrays."""
 
     @classmethod
-    def of(cls, arrays: tuple[Array, Array], device: Any) -> "Tensors":
+    def of(cls, arrays: tuple[Array, ...], device: Any) -> "Tensors":
         tensors, home = [array for array in arrays if isinstance(array, Tensor)], None
         if tensors:  # Half precision cannot hold small masses.
             double = any(tensor.dtype == torch.float64 for tensor in tensors)
@@ -65,13 +65,13 @@ class Tensors:
     def differentiable(self) -> bool:
         return torch.is_grad_enabled() and any(link is not None for link in self.links)
 
-    def stacked(self, source: Array, target: Array, count: int) -> Tensor:
-        """Return a float64 copy of both on the device, ``(count, 2, cells)``."""
+    def stacked(self, arrays: list[Array], count: int) -> Tensor:
+        """Return a float64 copy on the device, ``(count, len(arrays), cells)``."""
         ends = [
             x.detach()
             if isinstance(x, Tensor)
             else torch.from_numpy(np.array(x, np.float64, order="C"))
-            for x in (source, target)
+            for x in arrays
         ]
         return torch.stack([x.to(self.device, torch.float64).reshape(count, -1) for x in ends], 1)
 

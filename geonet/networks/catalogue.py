@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from geonet.networks import storage
 from geonet.networks.lagrangian.network import LagrangianConfig, LagrangianNetwork
+from geonet.networks.reconstruction.network import ReconstructionConfig, ReconstructionNetwork
 
 if TYPE_CHECKING:
-    from geonet.networks.operator import Operator
+    from geonet.networks.operator import Model
+
+Network = LagrangianNetwork | ReconstructionNetwork
 
 WEIGHTS = Path(__file__).parent.parent / "weights"
 
@@ -32,21 +35,21 @@ def locate(name_or_path: str | Path) -> Path:
     return path.absolute()
 
 
-def load_model(name_or_path: str | Path, device: Any = "cpu") -> "Operator":
+def load_model(name_or_path: str | Path, device: Any = "cpu") -> "Model":
     """Return the torch module, frozen. It is shared, and read again if its file changes."""
     path = locate(name_or_path)
     return _module(path, _stamp(path), str(device))
 
 
-def load_network(name_or_path: str | Path, device: Any) -> "LagrangianNetwork | Operator":
+def load_network(name_or_path: str | Path, device: Any) -> "Network | Model":
     """Return the model for inference. Only a published GeONet needs torch and the ``device``."""
     path = locate(name_or_path)
-    return _lagrangian(path, _stamp(path)) or load_model(path, device)
+    return _without_torch(path, _stamp(path)) or load_model(path, device)
 
 
 @cache
-def default_network(ndim: int) -> "LagrangianNetwork | Operator":
-    return load_network(f"lagrangian-{ndim}d", "cpu")
+def default_network(kind: str, ndim: int) -> Any:
+    return load_network(f"{kind}-{ndim}d", "cpu")
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:
@@ -55,18 +58,20 @@ def _stamp(path: Path) -> tuple[int, int, int]:
 
 
 @lru_cache(maxsize=16)
-def _lagrangian(path: Path, stamp: tuple[int, int, int]) -> LagrangianNetwork | None:
+def _without_torch(path: Path, stamp: tuple[int, int, int]) -> Network | None:
     stored = storage.read(path)
-    if stored.kind != "lagrangian":
-        return None
     try:
-        return LagrangianNetwork(LagrangianConfig(**stored.config), stored.weights, fixed=True)
+        if stored.kind == "lagrangian":
+            return LagrangianNetwork(LagrangianConfig(**stored.config), stored.weights, fixed=True)
+        if stored.kind == "reconstruction":
+            return ReconstructionNetwork(ReconstructionConfig(**stored.config), stored.weights)
     except (KeyError, TypeError, ValueError) as error:
         raise storage.mismatch(path, error) from error
+    return None
 
 
 @lru_cache(maxsize=16)
-def _module(path: Path, stamp: tuple[int, int, int], device: str) -> "Operator":
+def _module(path: Path, stamp: tuple[int, int, int], device: str) -> "Model":
     import torch
 
     from geonet.networks import checkpoint

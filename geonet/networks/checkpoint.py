@@ -13,12 +13,12 @@ from torch.overrides import TorchFunctionMode
 from geonet.arrays.kinds import to_host
 from geonet.networks import storage
 from geonet.networks.kinds import KINDS, kind_of
-from geonet.networks.operator import Operator
+from geonet.networks.operator import Model
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    model: Operator
+    model: Model
     record: dict[str, Any]
     """How the model was trained."""
     optimiser: dict[str, Tensor]
@@ -27,7 +27,7 @@ class Checkpoint:
 
 def save(
     path: str | Path,
-    model: Operator,
+    model: Model,
     record: dict[str, Any],
     optimiser: dict[str, Tensor] | None = None,
 ) -> None:

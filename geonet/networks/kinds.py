@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from geonet.networks.operator import Operator
+from geonet.networks.operator import Model
 from geonet.networks.recipe import Recipe
 
 
@@ -32,10 +32,16 @@ KINDS = {
     "paper": Kind(
         "geonet.networks.paper.model", "PaperGeONet", "PaperConfig", ("paper", "er", "ge")
     ),
+    "reconstruction": Kind(
+        "geonet.networks.reconstruction.model",
+        "Reconstruction",
+        "ReconstructionConfig",
+        ("reconstruction",),
+    ),
 }
 
 
-def kind_of(model: Operator) -> str:
+def kind_of(model: Model) -> str:
     """Return the name under which a checkpoint stores this model's class."""
     for name, kind in KINDS.items():
         if kind.model_class == type(model).__name__:

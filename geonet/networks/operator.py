@@ -19,8 +19,8 @@ def plain_precision() -> Iterator[None]:
         yield
 
 
-class Operator(nn.Module, ABC):
-    """A network from end points to their geodesic.
+class Model(nn.Module, ABC):
+    """A network that can be trained and saved.
 
     ``ends`` is always ``(batch, 2, *grid.shape)``: the source's and the target's cell masses,
     each of mass 1. ``config`` is a frozen dataclass of JSON values, with at least ``ndim``, and is
@@ -30,6 +30,14 @@ class Operator(nn.Module, ABC):
     config: Any
 
     @abstractmethod
+    def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:
+        """Return the weighted scalar terms whose sum is the training loss."""
+
+
+class Operator(Model):
+    """A network from end points to their geodesic."""
+
+    @abstractmethod
     def flow(self, ends: Tensor, grid: Grid) -> Flow:
         """Return the predicted geodesics."""
 
@@ -37,7 +45,3 @@ class Operator(nn.Module, ABC):
     def plain_flow(self, ends: Tensor, grid: Grid) -> Flow:
         """Return `flow`, whatever autocast the caller has set."""
         return self.flow(ends, grid)
-
-    @abstractmethod
-    def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:
-        """Return the weighted scalar terms whose sum is the training loss."""

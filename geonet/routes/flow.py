@@ -9,7 +9,7 @@ from typing import Protocol
 from geonet.arrays.kinds import Array, empty
 from geonet.arrays.threads import each
 from geonet.grids.points import Mover
-from geonet.grids.reconstruction import resample
+from geonet.grids.sharpening import Sharpen, resample
 
 Times = tuple[float, ...]
 Shape = tuple[int, ...]
@@ -65,7 +65,12 @@ class Attempt:
 
 
 def with_exact_ends(
-    masses: Array, times: Times, shape: Shape, draw: Callable[[Times], Array], at_once: int
+    masses: Array,
+    times: Times,
+    shape: Shape,
+    draw: Callable[[Times], Array],
+    at_once: int,
+    sharpen: Sharpen | None = None,
 ) -> Array:
     """Return frames with the inputs ``masses`` at t = 0 and 1.
 
@@ -74,7 +79,7 @@ def with_exact_ends(
     frames, ends, runs = empty(masses, (len(masses), len(times), *shape)), None, list[list[int]]()
     for index, t in enumerate(times):
         if not 0 < t < 1:
-            ends = resample(masses, shape) if ends is None else ends
+            ends = resample(masses, shape, sharpen) if ends is None else ends
             frames[:, index] = ends[:, int(t)]
         elif runs and runs[-1][1] == index and index - runs[-1][0] < at_once:
             runs[-1][1] += 1

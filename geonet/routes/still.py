@@ -1,12 +1,12 @@
 """The geodesic from a density to itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from geonet.arrays.kinds import Array, zeros
 from geonet.grids.points import Mover
-from geonet.grids.reconstruction import resample
 from geonet.routes.flow import Shape, Times
 
 
@@ -15,9 +15,11 @@ class StillFlow:
     """``masses`` is ``(batch, 2, *shape)``, with both ends equal."""
 
     masses: Array
+    resample: Callable[[Array, Shape], Array]
+    """Takes densities ``(batch, *shape)`` to another grid."""
 
     def frames(self, times: Times, shape: Shape) -> Array:
-        return resample(self.masses[:, :1], shape)[:, [0] * len(times)]
+        return self.resample(self.masses[:, 0], shape)[:, None][:, [0] * len(times)]
 
     def residual(self) -> Array:
         return np.zeros(len(self.masses))

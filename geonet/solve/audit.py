@@ -9,6 +9,7 @@ import numpy as np
 from geonet.arrays.kinds import Array, to_host
 from geonet.grid import Grid
 from geonet.routes.flow import Attempt, Flow
+from geonet.solve.networks import Networks
 
 TIMES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
@@ -27,6 +28,6 @@ class Audited:
 
     def residual(self) -> np.ndarray:
         errors = to_host(self.flow.frames(TIMES, self.grid.shape)).astype(float)
-        for attempt in self.solve(to_host(self.masses), self.grid, None, None):
+        for attempt in self.solve(to_host(self.masses), self.grid, None, Networks()):
             errors[attempt.pairs] -= attempt.flow.frames(TIMES, self.grid.shape)
         return np.abs(errors).reshape(len(errors), len(TIMES), -1).sum(2).max(1)

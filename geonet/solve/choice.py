@@ -14,32 +14,33 @@ from geonet.routes.quantile import QuantileFlow
 from geonet.routes.still import StillFlow
 from geonet.solve import tolerances
 from geonet.solve.audit import Audited
+from geonet.solve.networks import Networks
 from geonet.solve.retries import after_midpoint, by_plan
 
 if TYPE_CHECKING:
     from geonet.networks.operator import Operator
 
 
-def solve(
-    masses: Array, grid: Grid, tol: float | None, start: midpoint.Start | None
-) -> list[Attempt]:
+def solve(masses: Array, grid: Grid, tol: float | None, networks: Networks) -> list[Attempt]:
     """Return the geodesics of ``masses``, ``(batch, 2, *shape)`` in float64.
 
-    ``start`` is a network's, if one is to be used. An attempt has failed only if every route did.
+    An attempt has failed only if every route did.
     """
     sums = _difference((len(masses), grid.cells), masses.reshape(len(masses), 2, -1))
     differences, attempts = to_host(sums)[:, 0].tolist(), []
     moving = [k for k, difference in enumerate(differences) if difference > tolerances.EQUAL]
     if len(moving) < len(masses):
         equal = [k for k in range(len(masses)) if k not in moving]
-        attempts.append(Attempt(StillFlow(masses[equal]), equal, "still", [0] * len(equal)))
+        still = StillFlow(masses[equal], networks.resample)
+        attempts.append(Attempt(still, equal, "still", [0] * len(equal)))
     if len(grid.shape) == 1:
         for k in moving:
             flow = QuantileFlow(masses[k : k + 1], grid.spacing[0])
             attempts.append(Attempt(flow, [k], "quantile", [0]))
     elif moving:
         for problem in cropped_problems(masses if not attempts else masses[moving], grid, moving):
-            attempts += _solve_problem(problem, tol, start)
+            for part in networks.as_read(problem):
+                attempts += _solve_problem(part, tol, None if part.ends.sharpen else networks.start)
     return attempts
 
 
@@ -57,7 +58,7 @@ def _solve_problem(
         return attempts
     if rough:
         problem = problem.of([k for k in range(len(problem.pairs)) if k not in rough])
-    limits = [tolerances.midpoint_limits(traits, tol) for traits in problem.traits]
+    limits = [tolerances.midpoint_limits(problem, k, tol) for k in range(len(problem.pairs))]
     for attempt in midpoint.solve(problem, limits, start):
         if attempt.failed:
             attempt = after_midpoint(
@@ -67,13 +68,18 @@ def _solve_problem(
     return attempts
 
 
-def predict(masses: Array, grid: Grid, network: "LagrangianNetwork | Operator") -> list[Attempt]:
+def predict(
+    masses: Array, grid: Grid, network: "LagrangianNetwork | Operator", networks: Networks
+) -> list[Attempt]:
     """Return the geodesics of one pass of a network, unchecked."""
     pairs = list(range(len(masses)))
     if not isinstance(network, LagrangianNetwork):
         flow: Any = Audited(network.plain_flow(masses, grid), masses, grid, solve)
         return [Attempt(flow, pairs, "operator", [0] * len(pairs))]
     return [
-        network.predict(problem, [tolerances.midpoint_limits(x).goal for x in problem.traits])
+        network.predict(
+            part, [tolerances.midpoint_limits(part, k).goal for k in range(len(part.pairs))]
+        )
         for problem in cropped_problems(masses, grid, pairs)
+        for part in networks.as_read(problem)
     ]

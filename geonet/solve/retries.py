@@ -21,8 +21,8 @@ def after_midpoint(attempt: Attempt, problem: Problem, tol: float | None) -> Att
     """Return the best answer, given the midpoint route's first. It has failed if all did."""
     (traits,), ndim = problem.traits, problem.crop.grid.ndim
     limits, wanted = (
-        tolerances.midpoint_limits(traits, tol, True),
-        tol or tolerances.midpoint_error(traits),
+        tolerances.midpoint_limits(problem, 0, tol, True),
+        tol or tolerances.midpoint_error(problem, 0),
     )
     attempt = midpoint.judged_anew(attempt, limits)
     if (attempt.route == "network" or tol) and (attempt.failed or _residual(attempt) > wanted):
@@ -72,7 +72,8 @@ def by_plan(problem: Problem, tol: float | None) -> Attempt:
     from geonet.routes.plan import route as plan  # Smooth pairs need none of its loops.
 
     masses, grid, (traits,) = to_host(problem.masses), problem.crop.whole, problem.traits
-    goal, points = tolerances.plan_goal(traits.difference, tol), tolerances.PLAN_POINTS
+    goal, sharpen = tolerances.plan_goal(traits.difference, tol), problem.ends.sharpen
+    points = tolerances.plan_points(problem, masses[0])
     halves, most_points = tolerances.PLAN_POINTS_FOR_HALVES, tolerances.MOST_DEFAULT_POINTS
     wanted = None if tolerances.is_rough(traits) else tolerances.smooth_plan_error(traits)
     occupied = int(max(map(np.count_nonzero, masses[0])))
@@ -81,13 +82,13 @@ def by_plan(problem: Problem, tol: float | None) -> Attempt:
         cuts = math.ceil(tolerances.WHOLE_CELL_ERROR_PER_ROUGHNESS * traits.roughness / tol)
         if occupied * cuts**grid.ndim < halves and tolerances.is_rough(traits):
             points = halves = occupied * cuts**grid.ndim
-    best = plan.solve(masses, grid, problem.pairs, points, halves, goal)
+    best = plan.solve(masses, grid, sharpen, problem.pairs, points, halves, goal)
     while wanted is not None and _residual(best) > wanted:
         used = int(best.diagnostics["points"][0])
         if 2 * used > most_points:
             break
         points = min(tolerances.PLAN_GROWTH * used, most_points)
-        finer = plan.solve(masses, grid, problem.pairs, points, points, goal)
+        finer = plan.solve(masses, grid, sharpen, problem.pairs, points, points, goal)
         if finer.failed or not _residual(finer) < _residual(best):
             break
         best = finer

@@ -6,9 +6,12 @@ inputs also need a misfit that is small beside their difference. See `Traits`.
 
 import math
 
+import numpy as np
+
 from geonet.routes.midpoint.checks import Limits
 from geonet.routes.midpoint.ends import Traits
 from geonet.routes.midpoint.flow import ERROR_PER_GAP
+from geonet.routes.midpoint.problem import Problem
 
 EQUAL = 1e-14
 """Inputs this close differ only by the rounding of their normalisation."""
@@ -21,6 +24,11 @@ ROUGH, EXPOSED, UNLIKE = 0.8, 0.2, 0.2
 """A pair over this roughness, exposure and difference goes straight to the plan route."""
 NOISY = 1.4
 """From this roughness on, its exposure does not matter."""
+SHARP, SHARP_PER_ROUGHNESS = 0.005, 0.12
+"""The learned reconstruction pays if the exposure is over the first, and over the second times the
+roughness: the roughness then comes from edges against empty cells, not from texture."""
+SHARP_SIDE = 8
+"""On a grid with fewer cells along an axis, the network would see mostly walls."""
 
 # The midpoint route
 
@@ -38,6 +46,9 @@ HOPELESS_MISFIT = 0.1
 """After this misfit on a coarse grid, finer grids are not tried."""
 SMOOTH_GAP, GAP_PER_ROUGHNESS, MOST_GAP = 0.02, 0.25, 0.11
 """The gap may be the first, plus the second times the roughness, up to the third."""
+SHARP_GAP, MOST_SHARP_CELLS = 0.045, 2**15
+"""A learned reconstruction has detail for a finer grid. So a gap over the first calls for one, if
+that has at most the second many cells."""
 WIDE_GAP, GAP_NEAR_ENDS = 0.08, 0.18
 """An answer with a wider gap than the first is checked near both ends too, against the second."""
 DOUBT, DOUBT_PER_DISTANCE = 0.1, 0.01
@@ -58,6 +69,11 @@ PLAN_GOAL = 0.02
 PLAN_POINTS, PLAN_POINTS_FOR_HALVES = 2000, 2**16
 """An input's cells are halved while it has at most the second many sub-cells, and then cut further
 while it has at most the first."""
+SHARP_PLAN_POINTS = 800
+"""The first of those under a learned reconstruction, which also places mass within a sub-cell."""
+SPECKLED, SPECKLED_CUTS, MOST_SPECKLED_POINTS = 2.8, 4, 2**14
+"""Over the first roughness mass lies in specks narrower than a cell. Under a learned reconstruction
+their cells are cut the second many times, as far as the third many sub-cells allow."""
 SMOOTH_PLAN_ERROR, PLAN_ERROR_PER_ROUGHNESS = 0.012, 0.04
 """For a pair that is not rough, cells are cut until the residual is the first, plus the second
 times the roughness."""
@@ -85,6 +101,11 @@ def is_rough(traits: Traits) -> bool:
     return difference > UNLIKE and roughness > (ROUGH if exposure > EXPOSED else NOISY)
 
 
+def is_sharp(traits: Traits, shape: tuple[int, ...]) -> bool:
+    least = max(SHARP, SHARP_PER_ROUGHNESS * traits.roughness)
+    return traits.exposure > least and min(shape) >= SHARP_SIDE
+
+
 def _goal(usual: float, difference: float, tol: float | None) -> float:
     goal = min(usual, GOAL_PER_DIFFERENCE * difference)
     if tol is not None:
@@ -93,13 +114,15 @@ def _goal(usual: float, difference: float, tol: float | None) -> float:
     return goal
 
 
-def midpoint_limits(traits: Traits, tol: float | None = None, lenient: bool = False) -> Limits:
+def midpoint_limits(
+    problem: Problem, pair: int, tol: float | None = None, lenient: bool = False
+) -> Limits:
     """Return what a potential must meet to be accepted at once.
 
     If ``lenient``, it is what one must meet to be an answer at all, whose residual can be trusted.
     A large ``tol`` then no longer loosens the goal.
     """
-    roughness, difference, _ = traits
+    roughness, difference, _ = problem.traits[pair]
     usual = min(max(GOAL_PER_ROUGHNESS * roughness, LEAST_GOAL), MOST_GOAL)
     goal = min(_goal(usual, difference, tol), _goal(usual, difference, None if lenient else tol))
     goal = max(goal, ROUNDING_MISFIT)
@@ -107,7 +130,7 @@ def midpoint_limits(traits: Traits, tol: float | None = None, lenient: bool = Fa
         math.inf if lenient else SMOOTH_MISFIT + MISFIT_PER_ROUGHNESS * roughness, MOST_MISFIT
     )
     misfit = min(misfit, _goal(usual, difference, None) + MISFIT_PER_DIFFERENCE * difference)
-    gap = math.inf if lenient else (tol or midpoint_error(traits)) / ERROR_PER_GAP
+    gap = math.inf if lenient else (tol or midpoint_error(problem, pair)) / ERROR_PER_GAP
     return Limits(
         goal=goal,
         misfit=max(misfit, goal),
@@ -121,9 +144,25 @@ def midpoint_limits(traits: Traits, tol: float | None = None, lenient: bool = Fa
     )
 
 
-def midpoint_error(traits: Traits) -> float:
+def midpoint_error(problem: Problem, pair: int) -> float:
     """Return the residual that the midpoint route should reach by default."""
-    return ERROR_PER_GAP * (SMOOTH_GAP + GAP_PER_ROUGHNESS * traits.roughness)
+    gap, grid = SMOOTH_GAP + GAP_PER_ROUGHNESS * problem.traits[pair].roughness, problem.ends.grid
+    if problem.ends.sharpen and grid.cells << grid.ndim <= MOST_SHARP_CELLS:
+        gap = min(gap, SHARP_GAP)
+    return ERROR_PER_GAP * gap
+
+
+def plan_points(problem: Problem, masses: np.ndarray) -> int:
+    """Return the budget of sub-cells for one pair's ``masses``, ``(2, *shape)``."""
+    if problem.ends.sharpen is None:
+        return PLAN_POINTS
+    levels = [end[end > 0] for end in masses]
+    if all(own.min() == own.max() for own in levels):  # Flat blocks have no detail to find.
+        return PLAN_POINTS
+    if problem.traits[0].roughness <= SPECKLED:
+        return SHARP_PLAN_POINTS
+    specks = max(map(len, levels)) * SPECKLED_CUTS ** (masses.ndim - 1)
+    return max(PLAN_POINTS, min(specks, MOST_SPECKLED_POINTS))
 
 
 def plan_goal(difference: float, tol: float | None) -> float:

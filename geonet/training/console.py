@@ -12,7 +12,7 @@ from rich.progress import Progress, TextColumn, track
 
 from geonet.data.catalogue import open_source
 from geonet.training.claim import claim
-from geonet.training.launch import check, prepare
+from geonet.training.launch import check, prepare, variant_of
 from geonet.training.loop import Run, fit
 from geonet.training.options import Options
 from geonet.training.record import Record, Row, log_path
@@ -30,7 +30,9 @@ def _train(options: Options) -> int:
     if options.threads:
         torch.set_num_threads(options.threads)
     reading = partial(track, description="Reading", transient=True, disable=not console.is_terminal)
-    source = open_source(options.data, options.cifar, reading)
+    source = open_source(
+        options.data, options.cifar, reading, variant_of(options) == "reconstruction"
+    )
     if source.note:
         console.print(source.note)
     run = prepare(options, source)

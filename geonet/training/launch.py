@@ -17,7 +17,7 @@ from geonet.interface.tensors import checked_device
 from geonet.networks import checkpoint
 from geonet.networks.catalogue import locate
 from geonet.networks.kinds import kind_for
-from geonet.networks.operator import Operator
+from geonet.networks.operator import Model
 from geonet.networks.recipe import Recipe
 from geonet.training.loop import Run
 from geonet.training.optimiser import Optimiser
@@ -44,6 +44,14 @@ def check(options: Options) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path.parent, os.W_OK):
         raise ValueError(f"{path.parent} is not writable. Give -o a file in another folder.")
+
+
+def variant_of(options: Options) -> str:
+    """Return ``--model``, which by default is that of the checkpoint to resume or to start from."""
+    earlier = options.output if options.resume else options.start and locate(options.start)
+    return (
+        options.model or (earlier and checkpoint.read_record(earlier).get("model")) or "lagrangian"
+    )
 
 
 def prepare(options: Options, source: Source) -> Run:
@@ -86,10 +94,9 @@ def _data_digest(options: Options, source: Source) -> str | None:
     return digest.hexdigest()
 
 
-def _fresh(options: Options, source: Source) -> tuple[Operator, Record, dict[str, torch.Tensor]]:
+def _fresh(options: Options, source: Source) -> tuple[Model, Record, dict[str, torch.Tensor]]:
     start = checkpoint.load(locate(options.start)) if options.start else None
-    variant = options.model or (start and start.record.get("model")) or "lagrangian"
-    seed = options.seed or 0
+    variant, seed = variant_of(options), options.seed or 0
     kind = kind_for(variant)
     recipe = kind.recipe(variant, len(source.shape), source.name)
     model_class = kind.classes()[0]
@@ -119,7 +126,7 @@ def _fresh(options: Options, source: Source) -> tuple[Operator, Record, dict[str
     )
 
 
-def _resumed(options: Options, source: Source) -> tuple[Operator, Record, dict[str, torch.Tensor]]:
+def _resumed(options: Options, source: Source) -> tuple[Model, Record, dict[str, torch.Tensor]]:
     saved = checkpoint.load(options.output)
     try:
         record = Record.from_json(saved.record)

@@ -14,7 +14,7 @@ from torch import Tensor
 from geonet.data.source import Source
 from geonet.data.streams import Split, stream
 from geonet.networks import checkpoint
-from geonet.networks.operator import Operator
+from geonet.networks.operator import Model, Operator
 from geonet.training.optimiser import Optimiser
 from geonet.training.record import Record, Row, rounded, write_log
 
@@ -29,7 +29,7 @@ _MOST_SKIPPED_IN_A_ROW = 50
 class Run:
     """A training run at some point of its budget. `fit` advances it in place."""
 
-    model: Operator
+    model: Model
     optimiser: Optimiser
     source: Source
     record: Record
@@ -90,8 +90,10 @@ def validate(run: Run) -> Row:
         ends, grid = run.source.batch("validation", 0, index, run.optimiser.recipe.batch)
         ends = ends.to(run.record.device)
         row = _figures(run.model.losses(ends, grid, _generator("validation", 0, index)))
-        with torch.no_grad():
-            rows.append(row | {"residual": run.model.flow(ends, grid).residual().mean().item()})
+        if isinstance(run.model, Operator):
+            with torch.no_grad():
+                row["residual"] = run.model.flow(ends, grid).residual().mean().item()
+        rows.append(row)
     run.model.train()
     figures = {name: value for name, value in _mean(rows).items() if math.isfinite(value)}
     return {"step": run.record.steps} | rounded(figures)

@@ -112,7 +112,7 @@ def test_bad_questions_to_a_path_are_refused(ask, message):
 @pytest.mark.parametrize("shape", [(3000, 4000), (256, 256, 256)])
 def test_a_photograph_and_a_large_volume_fit_under_the_default_limit(shape):
     ones = np.broadcast_to(1.0, shape)
-    assert grid_of(ones, ones, None, batched=False).shape == shape
+    assert grid_of({"source": ones, "target": ones}, None, batched=False).shape == shape
 
 
 def test_three_spacings_mark_a_thin_volume():

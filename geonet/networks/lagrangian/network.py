@@ -58,16 +58,17 @@ class LagrangianNetwork:
     def start(self, ends: Ends, first: Progress, goals: list[float]) -> Progress:
         """Return each pair's potential from the first stage that meets its goal for the misfit.
 
-        A pair that never does gets its best one.
+        A pair that never does gets its best one. Each stage that a pair needed counts as a step.
         """
-        best, short = Best(goals), list(range(len(goals)))
-        for potential, pulled in self.unroll(
-            ends, first.potential, first.pulled or ends.pull_back(first.potential)
-        ):
+        best, short, steps = Best(goals), list(range(len(goals))), list(first.steps)
+        stages = self.unroll(ends, first.potential, first.pulled or ends.pull_back(first.potential))
+        for count, (potential, pulled) in enumerate(stages):
             best.offer(potential, pulled, short)
+            for k in short:
+                steps[k] = first.steps[k] + count
             if not (short := best.short()):
                 break
-        return best.progress(first.steps)
+        return best.progress(steps)
 
     def predict(self, problem: Problem, goals: list[float]) -> Attempt:
         """Return the unchecked geodesics."""

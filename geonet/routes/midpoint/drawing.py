@@ -26,10 +26,10 @@ from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array, as_double, to_host
 from geonet.grids import windows
 from geonet.grids.matrices import determinant
-from geonet.grids.reconstruction import resample
+from geonet.grids.sharpening import resample
 from geonet.routes.flow import Shape, Times
 from geonet.routes.midpoint.cropping import Crop, pasted
-from geonet.routes.midpoint.ends import cell_count
+from geonet.routes.midpoint.ends import Ends, cell_count
 from geonet.routes.midpoint.tracing import trace
 
 SHORT_ROW = 100
@@ -55,7 +55,7 @@ def draw(
     table: Array,
     velocities: list[Array],
     crop: Crop,
-    rates: np.ndarray,
+    ends: Ends,
     times: Times,
     fineness: int,
     shape: Shape,
@@ -77,20 +77,20 @@ def draw(
     joined_rows = len(counts) > 1 and counts[-1] < SHORT_ROW and counts[-2] < 2**15
     lines = (*counts[:-2], counts[-2] * counts[-1]) if joined_rows else counts
     row = np.array([counts[-1:]], np.float32) if joined_rows else None
-    corners, lost = _trace_corners((items, *lines), *velocities, lattices, rates, row)
+    corners, lost = _trace_corners((items, *lines), *velocities, lattices, ends.rates, row)
     corners = corners.reshape(items, -1, *counts)
     versions, sums = _versions((items, *sizes), corners, table, lattices)
     del corners
     if any(map(int.__lt__, shape, whole)):  # The gap is that of the frames as they are returned.
         versions = versions if crop.is_whole else pasted(versions, origins.astype(int), whole)
-        versions = resample(as_double(versions), tuple(map(min, shape, whole)))
+        versions = resample(as_double(versions), tuple(map(min, shape, whole)), None)
         frames, gaps = _blend((items, *versions.shape[2:]), versions, sums, lattices)
     else:
         frames, gaps = _blend((items, *sizes), versions, sums, lattices)
         frames = frames if crop.is_whole else pasted(frames, origins.astype(int), whole)
     if crop.overhangs:  # A trace of the mass may have strayed past a wall.
         frames /= frames.sum(tuple(range(1, frames.ndim)), keepdims=True)
-    frames = resample(frames, shape).reshape(batch, -1, *shape)
+    frames = resample(frames, shape, ends.sharpen).reshape(batch, -1, *shape)
     return Drawing(frames, to_host(gaps).reshape(batch, -1), to_host(lost).reshape(batch, -1))
 
 

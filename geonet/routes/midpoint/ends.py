@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
+import numpy as np
+
 from geonet.arrays.formulas import (
     Field,
     Numbers,
@@ -21,12 +23,13 @@ from geonet.arrays.formulas import (
     where,
 )
 from geonet.arrays.kernels import kernel
-from geonet.arrays.kinds import Array, to_host
+from geonet.arrays.kinds import Array, beside, to_host
 from geonet.grid import Grid
 from geonet.grids import windows
 from geonet.grids.differences import along, gradient_and_hessian, per_length
 from geonet.grids.matrices import Matrix, cofactor, determinant, is_positive, lowest_eigenvalue
 from geonet.grids.reconstruction import resample
+from geonet.grids.sharpening import Sharpen
 from geonet.grids.support import Boxes, each_box
 
 FOLD_PENALTY = 0.3
@@ -37,6 +40,8 @@ LEAST_COFACTOR = 0.3
 """A squeezed cell is taken to pass at least this share of its density's flux."""
 NEARLY_EMPTY = 0.05
 """A cell with less than this share of its neighbour's mass is nearly empty."""
+MOST_QUARTERS = 2**22
+"""A learned reconstruction cuts cells in four if that makes at most this many, else in two."""
 LEAST_DENSITY = 1e-9
 """Added everywhere. It keeps later products clear of subnormal numbers, which are slow."""
 
@@ -63,25 +68,51 @@ class PullBack:
 class Ends:
     """The inputs' ``densities``, ``(batch, 2, *grid.shape)`` in float32 and of mean 1.
 
-    Each is reconstructed within its own of the ``boxes``, or without them on the whole grid.
+    Each is reconstructed by ``sharpen`` or else by the spline, which keeps within its own of the
+    ``boxes`` if there are any.
     """
 
-    def __init__(self, densities: Array, grid: Grid, boxes: Boxes | None = None) -> None:
-        self.densities, self.grid, self.boxes = densities, grid, boxes
+    def __init__(
+        self,
+        densities: Array,
+        grid: Grid,
+        boxes: Boxes | None = None,
+        sharpen: Sharpen | None = None,
+    ) -> None:
+        self.densities, self.grid, self.boxes, self.sharpen = densities, grid, boxes, sharpen
         self.shape = (len(densities), *grid.shape)
         self.rates = per_length(grid)
         self._table: Array | None = None
+        self._sub_cells: Array | None = None
 
     @property
     def table(self) -> Array:
         if self._table is None:
-            self._table = windows.tabulate(self.densities, 1, self.boxes)
+            self._table = self.tabulated(1)
         return self._table
 
+    def most_fineness(self) -> int:
+        """Return how many windows across a cell a table can resolve."""
+        return self._sharpened(self.sharpen).shape[2] // (2 * self.shape[1]) if self.sharpen else 2
+
+    def tabulated(self, fineness: int) -> Array:
+        """Return the table of windows ``1 / fineness`` cells wide."""
+        if self.sharpen is None:
+            return windows.tabulate(self.densities, fineness, self.boxes)
+        sub_cells = self._sharpened(self.sharpen)
+        return windows.tabulate_sub_cells(sub_cells, sub_cells.shape[2] // self.shape[1], fineness)
+
+    def _sharpened(self, sharpen: Sharpen) -> Array:
+        """Return the sub-cells' masses, which add up to their cell's density."""
+        if self._sub_cells is None:
+            cuts = 4 if self.grid.cells * 4**self.grid.ndim <= MOST_QUARTERS else 2
+            fine = [[sharpen(end, cuts) for end in ends] for ends in to_host(self.densities)]
+            self._sub_cells = beside(self.densities, np.array(fine))
+        return self._sub_cells
+
     def of(self, pairs: list[int]) -> "Ends":
-        return Ends(
-            self.densities[pairs], self.grid, None if self.boxes is None else self.boxes[pairs]
-        )
+        boxes = None if self.boxes is None else self.boxes[pairs]
+        return Ends(self.densities[pairs], self.grid, boxes, self.sharpen)
 
     def on(self, grid: Grid) -> "Ends":
         """Return the same inputs on another grid over the same box, without their own boxes."""
@@ -91,7 +122,13 @@ class Ends:
 
     def doubled(self) -> "Ends":
         """Return the same inputs with every cell halved."""
-        finer = self.on(self.grid.with_shape(tuple(2 * n for n in self.grid.shape)))
+        grid = self.grid.with_shape(tuple(2 * n for n in self.grid.shape))
+        if self.sharpen is not None:
+            sub_cells = self._sharpened(self.sharpen) * 2**grid.ndim
+            finer = Ends(resample(sub_cells, grid.shape), grid, None, self.sharpen)
+            finer._sub_cells = None if tuple(sub_cells.shape[2:]) == grid.shape else sub_cells
+            return finer
+        finer = self.on(grid)
         if self.boxes is not None:
             finer.boxes = 2 * self.boxes
             for (pair, end, box), (*_, halves) in zip(

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from geonet.arrays.kinds import Array, beside, joined, to_host
-from geonet.grids import windows
 from geonet.grids.points import Mover, straight_mover
 from geonet.grids.support import least_square_distance
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
@@ -50,7 +49,7 @@ class MidpointFlow:
 
     def _draw(self, times: Times, shape: Shape, fineness: int = 1, table: Array = None) -> Drawing:
         table = self.ends.table if table is None else table
-        return draw(table, self._velocities, self.crop, self.ends.rates, times, fineness, shape)
+        return draw(table, self._velocities, self.crop, self.ends, times, fineness, shape)
 
     def _check(self) -> Drawing:
         if self._checked is None:
@@ -67,12 +66,9 @@ class MidpointFlow:
         return result
 
     def frames(self, times: Times, shape: Shape) -> Array:
-        fineness = 2 if math.prod(shape) >= 2 ** len(shape) * self.crop.whole.cells else 1
-        table = (
-            windows.tabulate(self.ends.densities, 2, self.ends.boxes)
-            if fineness > 1
-            else self.ends.table
-        )
+        is_finer = math.prod(shape) >= 2 ** len(shape) * self.crop.whole.cells
+        fineness = self.ends.most_fineness() if is_finer else 1
+        table = self.ends.tabulated(fineness) if fineness > 1 else self.ends.table
 
         def inner_frames(inner: Times) -> Array:
             usual = inner == CHECK_TIMES and shape == self.shape
@@ -82,7 +78,7 @@ class MidpointFlow:
         at_once = frames_at_once(CELLS_AT_ONCE, *self.ends.shape, fineness ** len(shape))
         if shape == self.shape and tuple([t for t in times if 0 < t < 1]) == CHECK_TIMES:
             at_once = len(CHECK_TIMES)
-        return with_exact_ends(self.masses, times, shape, inner_frames, at_once)
+        return with_exact_ends(self.masses, times, shape, inner_frames, at_once, self.ends.sharpen)
 
     def gap(self) -> np.ndarray:
         """Return the widest gap between the two versions of a frame, at `CHECK_TIMES`."""

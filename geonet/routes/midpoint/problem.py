@@ -1,10 +1,11 @@
 """Pairs made ready for the midpoint route, in groups whose crops have one shape."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from geonet.arrays.kinds import Array, marginals
 from geonet.grid import Grid
+from geonet.grids.sharpening import Sharpen
 from geonet.grids.support import find_boxes
 from geonet.routes.midpoint.cropping import Crop, find_crops
 from geonet.routes.midpoint.ends import Ends, Traits, densities_of
@@ -31,6 +32,10 @@ class Problem:
         pairs, traits = [self.pairs[k] for k in chosen], [self.traits[k] for k in chosen]
         ends = self.ends.of(chosen)
         return Problem(pairs, self.masses[chosen], self.crop.of(chosen), ends, traits)
+
+    def read_by(self, sharpen: Sharpen) -> "Problem":
+        """Return the same problem under a learned reconstruction."""
+        return replace(self, ends=Ends(self.ends.densities, self.ends.grid, None, sharpen))
 
 
 def cropped_problems(masses: Array, grid: Grid, pairs: list[int]) -> Iterator[Problem]:

@@ -4,18 +4,21 @@ Row i sends its mass in proportion to ``weights[e] * exp(logs[j])``. The ``logs`
 concave dual, the sum of wanted[j] logs[j] less that of masses[i] log(row i's total).
 """
 
+import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from geonet.arrays.compiling import compiled
+from geonet.routes.plan.edges import GROUP
 
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 0.01, 1e-10, 1e3
 SOLVED_SHARE, MOST_PRODUCTS = 0.2, 200
 """Conjugate gradients stop once they cut the residual to this share, or after so many products."""
 PLAIN_STEPS = 2
 """Sinkhorn's steps come first: they settle each point with its neighbours."""
-LONGEST_STEP = 50.0
+LONGEST_STEP, MOST_SCALING = 50.0, 1e70
 
 Groups = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """Each group's first row and first candidate, and each candidate's column and weights."""
@@ -55,20 +58,6 @@ def _there_and_back(
             out[partners[e]] += (
                 weights[e, 0] * a + weights[e, 1] * b + weights[e, 2] * c + weights[e, 3] * d
             )
-
-
-@_loop
-def send(
-    groups: Groups,
-    masses: np.ndarray,
-    scalings: np.ndarray,
-    totals: np.ndarray,
-    received: np.ndarray,
-) -> None:
-    """Set each row's total, and the mass that each column receives."""
-    _there_and_back(groups, scalings, masses, totals, received, True)
-    for j in range(len(received)):
-        received[j] *= scalings[j]
 
 
 @_loop
@@ -127,47 +116,81 @@ def _newton_step(
         size, products = new_size, products + 1
 
 
-class Balance:
+class Balance(NamedTuple):
     """The scalings of one sparse matrix, and what they give."""
 
-    def __init__(
-        self, edges: Groups, masses: np.ndarray, wanted: np.ndarray, scalings: np.ndarray
-    ) -> None:
-        self.edges, self.masses, self.wanted, self.scalings = edges, masses, wanted, scalings
-        self.totals, self.received = np.ones(len(masses)), np.empty(len(wanted))
-        send(edges, masses, scalings, self.totals, self.received)
-        self.misfit = float(np.abs(self.received - wanted).sum())
-
-    def value(self) -> float:
-        return float(
-            (self.wanted * np.log(self.scalings)).sum() - (self.masses * np.log(self.totals)).sum()
-        )
-
-    def scaled(self, factors: np.ndarray) -> "Balance":
-        scalings = (self.scalings * factors).clip(1e-70, 1e70)
-        return Balance(self.edges, self.masses, self.wanted, scalings)
-
-    def after_plain_step(self) -> "Balance":
-        return self.scaled(self.wanted / np.maximum(self.received, 1e-60 * self.wanted))
-
-    def after_newton_step(self, damping: float, work: np.ndarray) -> "Balance":
-        factors = self.masses / (self.totals * self.totals)
-        _newton_step(self.edges, factors, self.wanted, self.scalings, self.received, damping, work)
-        return self.scaled(np.exp(work[0].clip(-LONGEST_STEP, LONGEST_STEP))).after_plain_step()
+    scalings: np.ndarray
+    totals: np.ndarray
+    received: np.ndarray
 
 
-def balanced(state: Balance, goal: float, most_steps: int) -> tuple[Balance, int]:
-    """Return a state whose misfit meets ``goal`` if that can be done, and the steps taken."""
-    for steps in range(PLAIN_STEPS):
-        if state.misfit <= goal:
-            return state, steps
-        state = state.after_plain_step()
-    damping, value, steps = FIRST_DAMPING, state.value(), PLAIN_STEPS
-    work = np.empty((7, len(state.wanted)))
-    while state.misfit > goal and damping < MOST_DAMPING and steps < most_steps:
-        trial, steps = state.after_newton_step(damping, work), steps + 1
-        if (reached := trial.value()) > value:
-            state, value, damping = trial, reached, max(damping / 4, LEAST_DAMPING)
+@_loop
+def _measure(groups: Groups, masses: np.ndarray, wanted: np.ndarray, state: Balance) -> float:
+    """Bring the ``state``'s totals and what it receives up to date, and return its misfit."""
+    scalings, totals, received = state
+    _there_and_back(groups, scalings, masses, totals, received, True)
+    misfit = 0.0
+    for j in range(len(received)):
+        received[j] *= scalings[j]
+        misfit += abs(received[j] - wanted[j])
+    return misfit
+
+
+@_loop
+def _take_plain_step(
+    groups: Groups, masses: np.ndarray, wanted: np.ndarray, state: Balance
+) -> float:
+    scalings, received = state.scalings, state.received
+    for j in range(len(wanted)):
+        scaled = scalings[j] * wanted[j] / max(received[j], 1e-60 * wanted[j])
+        scalings[j] = min(max(scaled, 1 / MOST_SCALING), MOST_SCALING)
+    return _measure(groups, masses, wanted, state)
+
+
+@_loop
+def _dual_value(masses: np.ndarray, wanted: np.ndarray, state: Balance) -> float:
+    value = 0.0
+    for j in range(len(wanted)):
+        value += wanted[j] * math.log(state.scalings[j])
+    for i in range(len(masses) - (GROUP - 1)):
+        value -= masses[i] * math.log(state.totals[i])
+    return value
+
+
+@compiled
+def balanced(
+    groups: Groups, masses: np.ndarray, wanted: np.ndarray, goal: float, most_steps: int
+) -> tuple[Balance, float, float, int]:
+    """Return a state that meets ``goal`` if it can, its misfit, the first one and the steps.
+
+    The scalings begin as the roots of ``wanted``. ``masses`` has GROUP - 1 zeros at its end.
+    """
+    rows, columns = len(masses), len(wanted)
+    of_rows, work = np.empty((3, rows)), np.empty((11, columns))
+    state, trial = Balance(work[7], of_rows[0], work[8]), Balance(work[9], of_rows[1], work[10])
+    for j in range(columns):
+        state.scalings[j] = math.sqrt(wanted[j])
+    misfit = first = _measure(groups, masses, wanted, state)
+    steps, damping, value = 0, FIRST_DAMPING, 0.0
+    while misfit > goal and damping < MOST_DAMPING and steps < most_steps:
+        steps += 1
+        if steps <= PLAIN_STEPS:
+            misfit = _take_plain_step(groups, masses, wanted, state)
+            continue
+        if steps == PLAIN_STEPS + 1:
+            value = _dual_value(masses, wanted, state)
+        for i in range(rows):
+            of_rows[2, i] = masses[i] / state.totals[i] ** 2 if masses[i] > 0 else 0.0
+        _newton_step(groups, of_rows[2], wanted, state.scalings, state.received, damping, work)
+        for j in range(columns):
+            scaled = state.scalings[j] * math.exp(min(max(work[0, j], -LONGEST_STEP), LONGEST_STEP))
+            trial.scalings[j] = min(max(scaled, 1 / MOST_SCALING), MOST_SCALING)
+        _measure(groups, masses, wanted, trial)
+        tried = _take_plain_step(groups, masses, wanted, trial)
+        reached = _dual_value(masses, wanted, trial)
+        if reached > value:
+            state, trial, misfit, value = trial, state, tried, reached
+            damping = max(damping / 4, LEAST_DAMPING)
         else:
             damping *= 8
-    return state, steps
+    return state, misfit, first, steps

@@ -1,22 +1,20 @@
 """An input as masses at points, and the same masses merged into ever fewer points."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from geonet.arrays.compiling import compiled
-from geonet.grids.reconstruction import resample
-from geonet.grids.support import Support, occupancy
+from geonet.grids.support import Support
+from geonet.routes.plan.sub_cells import Occupied
 
 AXES = 3
 """Points have this many coordinates on any grid, so that one compiled loop serves them all."""
-FAINT_SUB_CELL = 1e-6
-"""A sub-cell with less than this share of its cell's mean density is left out."""
 
 
-@dataclass(frozen=True)
-class Cloud:
+class Cloud(NamedTuple):
     masses: np.ndarray
     points: np.ndarray
     """``(count, AXES)``, in units of length."""
@@ -24,46 +22,69 @@ class Cloud:
     """The sides of the block that each point stands for, ``(AXES,)``; 0 on an unused axis."""
     children: np.ndarray
     """Point i merges those from ``children[i]`` up to ``children[i + 1]`` of the finer cloud."""
+    sides: np.ndarray
+    """Those of the box that each point's mass fills, in float32. Empty if it fills its block."""
 
 
-def sub_cells(support: Support, cuts: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the occupied sub-cells' masses, and their indices within the support."""
-    cells = support.masses
-    fine = resample(cells, tuple(map(int.__mul__, cells.shape, cuts)))
-    least = np.where(occupancy(cells), cells * (FAINT_SUB_CELL / math.prod(cuts)), np.inf)
-    blocks = [size for pair in zip(cells.shape, cuts, strict=True) for size in pair]
-    lit = fine.reshape(blocks) > least.reshape([size for n in cells.shape for size in (n, 1)])
-    masses = fine.ravel()[lit.ravel()]
-    return masses / masses.sum(), np.array(np.nonzero(lit.reshape(fine.shape)))
+class Pyramid(NamedTuple):
+    """Clouds laid end to end, from the sub-cells up to a single point, which is repeated once.
+
+    Each halves the narrowest axes of the one before. Level k begins at point ``firsts[k]``.
+    """
+
+    masses: np.ndarray
+    points: np.ndarray
+    widths: np.ndarray
+    children: np.ndarray
+    sides: np.ndarray
+    firsts: np.ndarray
 
 
-def pyramid(support: Support, cuts: tuple[int, ...], spacing: tuple[float, ...]) -> list[Cloud]:
-    """Return clouds from the sub-cells up to a single point. Each halves the narrowest axes."""
-    masses, indices = sub_cells(support, cuts)
-    ndim, widths = len(cuts), np.zeros(AXES)
-    widths[:ndim] = np.divide(spacing, cuts)
-    lags = [round(math.log2(width / widths[:ndim].min())) for width in widths[:ndim]]
+@register_jitable
+def cloud_at(pyramid: Pyramid, level: int) -> Cloud:
+    level = min(level, len(pyramid.widths) - 1)
+    first, stop = pyramid.firsts[level], pyramid.firsts[level + 1]
+    return Cloud(
+        pyramid.masses[first:stop],
+        pyramid.points[first:stop],
+        pyramid.widths[level],
+        pyramid.children[first + level : stop + level + 1],
+        pyramid.sides[first:stop],
+    )
+
+
+def pyramid_of(
+    cells: Occupied, support: Support, cuts: tuple[int, ...], spacing: tuple[float, ...]
+) -> Pyramid:
+    ndim, widths = len(cuts), [h / cut for h, cut in zip(spacing, cuts, strict=True)]
+    lags = [round(math.log2(width / min(widths))) for width in widths]
     bits = [(n * cut - 1).bit_length() for n, cut in zip(support.masses.shape, cuts, strict=True)]
     # In a key the bits that are merged first come last, so that a point's children lie together.
     merges = sorted((lags[k] + bit, k, bit) for k in range(ndim) for bit in range(bits[k]))
-    keys = _keys(indices, np.array(merges, int).reshape(-1, 3))
+    levels = range(merges[-1][0] + 3 if merges else 2)
+    shifts = np.array([sum([merge[0] < level for merge in merges]) for level in levels])
+    blocks = np.zeros((len(levels), AXES))
+    blocks[:, :ndim] = widths * 2.0 ** np.subtract.outer(levels, lags).clip(0)
+    keys = _keys(cells.indices, np.array(merges, int).reshape(-1, 3))
     # With its place in the spare bits, a plain sort of the keys gives their order too.
     places = len(keys).bit_length()
     keys = np.sort(keys << places | np.arange(len(keys)))
-    order, keys, points = keys & ((1 << places) - 1), keys >> places, np.zeros((len(keys), AXES))
-    for k in range(ndim):
-        points[:, k] = (indices[k].take(order) + 0.5) * widths[k] + (
-            support.origin[k] - 0.5
-        ) * spacing[k]
-    clouds = [Cloud(masses.take(order), points, widths, np.arange(len(keys) + 1))]
-    for level in range(merges[-1][0] + 1 if merges else 0):
-        finer, keys = clouds[-1], keys >> sum(merge[0] == level for merge in merges)
-        arrays = np.zeros(len(keys)), np.zeros((len(keys), AXES)), np.empty(len(keys) + 1, int)
-        count = _merge(keys, finer.masses, finer.points, *arrays)
-        widths = finer.widths * [1 + (k < ndim and lags[k] <= level) for k in range(AXES)]
-        clouds.append(Cloud(arrays[0][:count], arrays[1][:count], widths, arrays[2][: count + 1]))
-        keys = keys[:count]
-    return clouds
+    order, keys = keys & ((1 << places) - 1), keys >> places
+    firsts = np.zeros(len(levels) + 1, int)
+    _count_points(keys, shifts, firsts)
+    masses, points = np.zeros(firsts[-1]), np.zeros((firsts[-1], AXES))
+    sides = np.zeros((len(keys) if len(cells.leans) else 0, AXES), np.float32)
+    masses[: len(keys)] = cells.masses.take(order)
+    for k, index in enumerate(cells.indices):
+        corner = (support.origin[k] - 0.5) * spacing[k] + widths[k] / 2
+        points[: len(keys), k] = index.take(order) * widths[k] + corner
+    for k, lean in enumerate(cells.leans):
+        shift = lean.take(order) * widths[k]
+        points[: len(keys), k] += shift
+        sides[:, k] = widths[k] - 2 * np.abs(shift)
+    children = np.zeros(firsts[-1] + len(levels), int)
+    _merge(keys, shifts, firsts, masses, points, children)
+    return Pyramid(masses, points, blocks, children, sides, firsts)
 
 
 @compiled
@@ -77,23 +98,34 @@ def _keys(indices: np.ndarray, merges: np.ndarray) -> np.ndarray:
 
 
 @compiled
+def _count_points(keys: np.ndarray, shifts: np.ndarray, firsts: np.ndarray) -> None:
+    for level in range(len(shifts)):
+        count = 1
+        for i in range(1, len(keys)):
+            count += (keys[i] ^ keys[i - 1]) >> shifts[level] != 0
+        firsts[level + 1] = firsts[level] + count
+
+
+@compiled
 def _merge(
     keys: np.ndarray,
+    shifts: np.ndarray,
+    firsts: np.ndarray,
     masses: np.ndarray,
     points: np.ndarray,
-    merged: np.ndarray,
-    centres: np.ndarray,
     children: np.ndarray,
-) -> int:
-    """Merge each run of equal ``keys`` at its centre of mass, and return how many there are."""
-    count = 0
-    for i in range(len(keys)):
-        if i == 0 or keys[i] != keys[count - 1]:
-            keys[count], children[count] = keys[i], i
-            count += 1
-        merged[count - 1] += masses[i]
-        share = masses[i] / merged[count - 1]
-        for k in range(AXES):
-            centres[count - 1, k] += share * (points[i, k] - centres[count - 1, k])
-    children[count] = len(keys)
-    return count
+) -> None:
+    """Fill each level by merging the runs of equal shifted ``keys`` at their centres of mass."""
+    for level in range(1, len(shifts)):
+        finer, first, count = firsts[level - 1], firsts[level], 0
+        for i in range(first - finer):
+            key = keys[i] >> (shifts[level] - shifts[level - 1])
+            if i == 0 or key != keys[count - 1]:
+                keys[count], children[first + level + count] = key, i
+                count += 1
+            parent = first + count - 1
+            masses[parent] += masses[finer + i]
+            share = masses[finer + i] / masses[parent]
+            for k in range(AXES):
+                points[parent, k] += share * (points[finer + i, k] - points[parent, k])
+        children[first + level + count] = first - finer

@@ -8,14 +8,14 @@ import numpy as np
 
 from geonet.arrays.threads import spread
 from geonet.grid import Grid
+from geonet.grids.sharpening import Sharpen
 from geonet.grids.support import Support, occupancy
 from geonet.memory import require_memory
 from geonet.routes.flow import Shape
-from geonet.routes.plan.clouds import Cloud, pyramid
+from geonet.routes.plan.clouds import Pyramid, pyramid_of
 from geonet.routes.plan.levels import Plan, solve_plan
+from geonet.routes.plan.sub_cells import MOST_BOX, occupied_sub_cells
 
-MOST_BOX = 2**23
-"""The reconstruction fills a support's whole box, which may have this many sub-cells."""
 POINTS_PER_SQUARED_CUT = 30
 """Even a lone cell is cut no more often than the root of the budget over this."""
 FEWEST_ALONG_AXIS = 12
@@ -34,7 +34,7 @@ class SubCells:
 
     supports: list[Support]
     cuts: list[Shape]
-    pyramids: list[list[Cloud]]
+    pyramids: list[Pyramid]
     epsilon: float
 
     @classmethod
@@ -44,18 +44,30 @@ class SubCells:
         points = max(int(np.count_nonzero(box.masses)) * math.prod(own) for box, own in ends)
         require_memory(f"A rough pair of shape {grid.shape}", BYTES_PER_POINT * points)
         apply: Any = spread if points > POINTS_PER_THREAD else map
-        pyramids = list(apply(lambda end: pyramid(end[0], end[1], grid.spacing), ends))
-        widths = [clouds[0].widths[: grid.ndim] for clouds in pyramids]
-        area = math.prod(min(sides.max(), WIDEST_BLUR * sides.min()) for sides in widths)
-        return cls(supports, cuts, pyramids, float(blur**2 * area))
+        pyramids = list(apply(lambda end: pyramid(end[0], end[1], grid), ends))
+        return cls(supports, cuts, pyramids, epsilon_for(blur, grid, *cuts))
+
+    @property
+    def sharpen(self) -> Sharpen | None:
+        return self.supports[0].sharpen
 
     @property
     def points(self) -> int:
         """The occupied sub-cells of the input that has more."""
-        return max(len(clouds[0].masses) for clouds in self.pyramids)
+        return max(int(own.firsts[1]) for own in self.pyramids)
 
     def solve(self, goal: float) -> tuple[Plan, Plan]:
         return solve_plan(self.pyramids[0], self.pyramids[1], self.epsilon, goal)
+
+
+def pyramid(box: Support, cuts: Shape, grid: Grid) -> Pyramid:
+    return pyramid_of(occupied_sub_cells(box, cuts), box, cuts, grid.spacing)
+
+
+def epsilon_for(blur: float, grid: Grid, first: Shape, second: Shape) -> float:
+    """Return epsilon between inputs with these cuts, if its root is ``blur`` sub-cells."""
+    widths = [[h / n for h, n in zip(grid.spacing, cuts, strict=True)] for cuts in (first, second)]
+    return blur**2 * math.prod(min(max(sides), WIDEST_BLUR * min(sides)) for sides in widths)
 
 
 def cuts_within(box: Support, spacing: tuple[float, ...], points: int, halves: int) -> Shape:

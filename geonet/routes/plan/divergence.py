@@ -9,7 +9,7 @@ from geonet.grid import Grid
 from geonet.grids.reconstruction import resample
 from geonet.grids.support import Support
 from geonet.routes.flow import Shape
-from geonet.routes.plan.clouds import Cloud
+from geonet.routes.plan.clouds import Cloud, cloud_at
 from geonet.routes.plan.cutting import SubCells, cuts_within
 from geonet.routes.plan.levels import Plan, solve_plan
 
@@ -47,14 +47,17 @@ class Divergence:
 
     def square_distance(self) -> float:
         ends = zip(self.potentials, self.cells.pyramids, strict=True)
-        return sum(float((potential * clouds[0].masses).sum()) for potential, clouds in ends)
+        return sum(float((x * cloud_at(own, 0).masses).sum()) for x, own in ends)
 
     def in_cells(self, grid: Grid) -> np.ndarray:
         """Return the derivative of W2^2 / 2 in each input's occupied cells, ``(2, *shape)``."""
         cells = self.cells
         ends = zip(self.potentials, cells.pyramids, cells.supports, cells.cuts, strict=True)
         return np.array(
-            [_in_cells(x / 2, clouds[0], box, cuts, grid) for x, clouds, box, cuts in ends]
+            [
+                _in_cells(x / 2, cloud_at(clouds, 0), box, cuts, grid)
+                for x, clouds, box, cuts in ends
+            ]
         )
 
 

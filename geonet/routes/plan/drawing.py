@@ -6,10 +6,15 @@ import numpy as np
 
 from geonet.arrays.compiling import compiled
 from geonet.grid import Grid
-from geonet.routes.plan.clouds import AXES
+from geonet.routes.plan.clouds import AXES, Cloud
+from geonet.routes.plan.edges import square_distance
 from geonet.routes.plan.levels import Plan
 
 MASS = -1
+WIDENING, RESTING = 0.25, 5.0
+"""Straight paths between blurred partners crowd together on the way. So at t = 1/2 a box is wider
+by the first times the root of epsilon, unless its squared move is under the second times epsilon.
+Evenly filled sub-cells are blurred enough without that."""
 
 
 def laid_down(
@@ -19,17 +24,34 @@ def laid_down(
 
     A flow grows or shrinks on its way, so that both ends have exactly their masses.
     """
-    ndim, lattice = len(shape), np.zeros((4, AXES))
-    widths = (1 - t) * plan.rows.widths + t * plan.columns.widths
+    ndim, lattice = len(shape), np.zeros((3, AXES))
     for k, (cells, length, h) in enumerate(zip(shape, given.lengths, given.spacing, strict=True)):
-        width = min(widths[k] * cells / length, 1)
-        lattice[:, k] = cells / length, (h * cells / length - width) / 2, 1 / width, cells - width
+        lattice[:, k] = cells / length, h * cells / length / 2, cells
     growth = 1 - t + t * plan.columns.masses / np.maximum(plan.received, 1e-300)
     # Each axis has a spare cell, on which a box in the last one lays nothing.
     field = np.zeros([n + 1 for n in shape] + [1] * (AXES - ndim))
     edges = plan.starts, plan.partners, plan.flows
-    _deposit(*edges, plan.rows.points, plan.columns.points, growth, t, lattice, axis, field)
+    points, sides = (plan.rows.points, plan.columns.points), map(_sides, (plan.rows, plan.columns))
+    widest = WIDENING * 4 * t * (1 - t) * plan.epsilon**0.5 if len(plan.rows.sides) else 0.0
+    _deposit(
+        *edges,
+        *points,
+        *sides,
+        growth,
+        t,
+        widest,
+        1 / (RESTING * plan.epsilon),
+        lattice,
+        axis,
+        field,
+    )
     return field.reshape(field.shape[:ndim])[*map(slice, shape)]
+
+
+def _sides(cloud: Cloud) -> np.ndarray:
+    if len(cloud.sides):
+        return cloud.sides
+    return np.tile(cloud.widths.astype(np.float32), (len(cloud.masses), 1))
 
 
 @partial(compiled, fastmath={"contract", "nnan", "nsz"}, _nrt=False)
@@ -39,29 +61,39 @@ def _deposit(
     flows: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
+    row_sides: np.ndarray,
+    column_sides: np.ndarray,
     growth: np.ndarray,
     t: float,
+    widest: float,
+    stillness: float,
     lattice: np.ndarray,
     axis: int,
     field: np.ndarray,
 ) -> None:
     """Add a box for each edge. See `_overlap` for ``lattice``."""
     one, zero = np.uint64(1), np.uint64(0)
-    of_a = lattice[0, 0], lattice[1, 0], lattice[2, 0], lattice[3, 0]
-    of_b = lattice[0, 1], lattice[1, 1], lattice[2, 1], lattice[3, 1]
-    of_c = lattice[0, 2], lattice[1, 2], lattice[2, 2], lattice[3, 2]
+    of_a = lattice[0, 0], lattice[1, 0], lattice[2, 0]
+    of_b = lattice[0, 1], lattice[1, 1], lattice[2, 1]
+    of_c = lattice[0, 2], lattice[1, 2], lattice[2, 2]
     for i in range(len(rows)):
         x, y, z = (1 - t) * rows[i, 0], (1 - t) * rows[i, 1], (1 - t) * rows[i, 2]
+        u, v, w = (1 - t) * row_sides[i, 0], (1 - t) * row_sides[i, 1], (1 - t) * row_sides[i, 2]
         for e in range(starts[i], starts[i + 1]):
             j = partners[e]
             load = (
                 flows[e] * growth[j] * (1.0 if axis == MASS else columns[j, axis] - rows[i, axis])
             )
-            a, past_a = _overlap(x + t * columns[j, 0], of_a)
-            b, past_b = _overlap(y + t * columns[j, 1], of_b)
+            extra = widest * min(
+                max(square_distance(rows, i, columns, j) * stillness - 1, 0.0), 1.0
+            )
+            a, past_a = _overlap(x + t * columns[j, 0], u + extra + t * column_sides[j, 0], of_a)
+            b, past_b = _overlap(y + t * columns[j, 1], v + extra + t * column_sides[j, 1], of_b)
             c, past_c = zero, 0.0
             if field.shape[2] > 1:
-                c, past_c = _overlap(z + t * columns[j, 2], of_c)
+                c, past_c = _overlap(
+                    z + t * columns[j, 2], w + extra + t * column_sides[j, 2], of_c
+                )
                 _add_square(field, a, b, c + one, past_a, past_b, load * past_c)
             _add_square(field, a, b, c, past_a, past_b, load - load * past_c)
 
@@ -70,16 +102,17 @@ _inline = partial(compiled, forceinline=True, fastmath={"contract", "nnan", "nsz
 
 
 @_inline
-def _overlap(position: float, lattice: tuple[float, ...]) -> tuple[np.uint64, float]:
+def _overlap(centre: float, side: float, lattice: tuple[float, ...]) -> tuple[np.uint64, float]:
     """Return the first cell that a box touches, and the share of the box that lies past it.
 
-    ``lattice`` has the cells per length, the lower side of a box at 0 in cells from the wall, one
-    over the box's width, and the highest that its lower side can be.
+    ``lattice`` has the cells per length, where 0 lies in cells from the wall, and the count of
+    cells. A box is taken to be at most a cell wide.
     """
-    rate, origin, narrowness, highest = lattice
-    low = min(max(position * rate + origin, 0.0), highest)
+    rate, origin, cells = lattice
+    width = min(side * rate, 1.0)
+    low = min(max(centre * rate + origin - 0.5 * width, 0.0), cells - width)
     cell = np.int64(low)
-    return np.uint64(cell), max(1 - (cell + 1 - low) * narrowness, 0.0)
+    return np.uint64(cell), max(1 - (cell + 1 - low) / width, 0.0)
 
 
 @_inline

@@ -28,7 +28,7 @@ _inline = partial(compiled, forceinline=True, fastmath={"contract"}, _nrt=False)
 
 
 @_inline
-def _cost(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
+def square_distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     x, y, z = a[i, 0] - b[j, 0], a[i, 1] - b[j, 1], a[i, 2] - b[j, 2]
     return x * x + y * y + z * z
 
@@ -69,9 +69,9 @@ def refine_potential(
             share = (np.float64(flows[e]) + 1e-200) / received[parent]
             if share < LEAST_SHARE and used[parent] > 0:
                 continue
-            base = coarse[parent] - _cost(rows, i, columns, parent)
+            base = coarse[parent] - square_distance(rows, i, columns, parent)
             for j in range(np.uint64(children[parent]), np.uint64(children[parent + 1])):
-                value = base + _cost(rows, i, points, j)
+                value = base + square_distance(rows, i, points, j)
                 lowest = potential[j] if used[parent] > 0 else np.inf
                 term = math.exp(np.float32(max(-abs(value - lowest) / epsilon, -80.0)))
                 old, new = (term, share) if value < lowest else (1.0, share * term)
@@ -133,7 +133,9 @@ def weigh(
                     exponents[c, k] = 0.0
                 continue
             for c in range(offsets[group], offsets[group + 1]):
-                exponents[c, k] = _cost(rows, i, columns, partners[c]) - potential[partners[c]]
+                exponents[c, k] = (
+                    square_distance(rows, i, columns, partners[c]) - potential[partners[c]]
+                )
                 lowest = min(lowest, exponents[c, k])
             for c in range(offsets[group], offsets[group + 1]):
                 exponents[c, k] = max((lowest - exponents[c, k]) * (1 / epsilon), -LARGEST_EXPONENT)
@@ -153,7 +155,7 @@ def keep_edges(
     least_flows: tuple[np.ndarray, np.ndarray],
     potential: np.ndarray,
     origins: np.ndarray,
-    widths: np.ndarray,
+    widths: tuple[np.ndarray, np.ndarray],
     starts: np.ndarray,
     kept: np.ndarray,
     flows: np.ndarray,
@@ -163,25 +165,20 @@ def keep_edges(
     A flow is a weight times its row's rate and its column's scaling. It is used if it reaches its
     row's or its column's least. ``widths``, of rows and of columns, are zero for no reserve.
     """
-    edge, (of_rows, of_columns), row_widths, column_widths = (
-        np.uint64(0),
-        least_flows,
-        widths[0],
-        widths[1],
-    )
+    edge, (of_rows, of_columns), (row_widths, column_widths) = np.uint64(0), least_flows, widths
     reserve = row_widths[0] > 0
     for group in range(len(firsts) - 1):
         for i in range(firsts[group], firsts[group + 1]):
             k, lowest, best = i - firsts[group], np.inf, np.uint32(0)
             for c in range(offsets[group], offsets[group + reserve]):
-                cost = _cost(rows, i, columns, partners[c]) - potential[partners[c]]
+                cost = square_distance(rows, i, columns, partners[c]) - potential[partners[c]]
                 lowest, best = (cost, partners[c]) if cost < lowest else (lowest, best)
             for c in range(offsets[group], offsets[group + 1]):
                 j = partners[c]
                 flow = weights[c, k] * scalings[j] * rates[i]
                 keep = flow >= min(of_rows[i], of_columns[j])
                 if reserve:
-                    slack = _cost(rows, i, columns, j) - potential[j] - lowest
+                    slack = square_distance(rows, i, columns, j) - potential[j] - lowest
                     reach = max(
                         _reach(columns, j, columns, best, row_widths),
                         _reach(rows, i, origins, j, column_widths),

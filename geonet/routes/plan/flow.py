@@ -7,18 +7,22 @@ import numpy as np
 from geonet.arrays.kinds import Array, to_host
 from geonet.grid import Grid
 from geonet.grids.points import Mover, straight_mover
-from geonet.grids.reconstruction import resample
+from geonet.grids.sharpening import resample
 from geonet.grids.support import least_square_distance
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 from geonet.routes.plan.cutting import SubCells
 from geonet.routes.plan.divergence import Divergence
 from geonet.routes.plan.drawing import MASS, laid_down
+from geonet.routes.plan.levels import Plan
+from geonet.routes.plan.sub_cells import MOST_BOX
 
 POINTS_AT_ONCE = 2**14
 MOST_MOVING_SUB_CELLS = 2**20
 """Points move with their sub-cell if the whole grid has at most this many, else with their cell."""
 FINEST = 2
 """A frame is laid on cells at least this many sub-cells wide."""
+DETAILED_CUTS, DETAILED_BLUR, MOST_DETAILED_POINTS = 4, 1.3, 2**16
+"""A finer output has a plan of its own with these cuts and this blur, up to this size."""
 ERROR_PER_CHANGE = 0.6
 """Halving the sub-cells cuts the error two- to threefold, so this share of the change is left."""
 ERROR_PER_MISFIT = 0.25
@@ -42,26 +46,50 @@ class PlanFlow:
             goal,
         )
         self.plan, self._parent = cells.solve(goal)
+        self._detailed: Plan | None = None
         self._residual: float | None = None
         self._divergence: Divergence | None = None
 
-    def _frame(self, t: float, shape: Shape) -> np.ndarray:
+    def _plan_for(self, shape: Shape) -> Plan:
+        """Return the plan to draw. A learned reconstruction has detail for a finer output."""
+        cells = self._cells
+        if cells.sharpen is None or math.prod(shape) < self.grid.cells << self.grid.ndim:
+            return self.plan
+        if self._detailed is None:
+            cuts = [tuple(max(n, DETAILED_CUTS) for n in own) for own in cells.cuts]
+            growth = max(math.prod(a) / math.prod(b) for a, b in zip(cuts, cells.cuts, strict=True))
+            boxes = max(
+                x.masses.size * math.prod(n) for x, n in zip(cells.supports, cuts, strict=True)
+            )
+            self._detailed = self.plan
+            if 1 < growth <= MOST_DETAILED_POINTS / cells.points and boxes <= MOST_BOX:
+                plan, _ = SubCells.of(cells.supports, cuts, DETAILED_BLUR, self.grid).solve(
+                    self._goal
+                )
+                self._detailed = (
+                    plan if plan.misfit <= max(self._goal, self.plan.misfit) else self.plan
+                )
+        return self._detailed
+
+    def _frame(self, plan: Plan, t: float, shape: Shape) -> np.ndarray:
         t = t if self._order > 0 else 1 - t
-        # In cells of less than two sub-cells the plan's lattice would show, so the spline fills in.
-        widths = ((1 - t) * self.plan.rows.widths + t * self.plan.columns.widths).tolist()
+        # In cells of less than two sub-cells the lattice would show, so a reconstruction fills in.
+        widths = ((1 - t) * plan.rows.widths + t * plan.columns.widths).tolist()
         sizes = zip(self.grid.shape, self.grid.spacing, widths, shape, strict=False)
         drawn = tuple(
             n * max(1, min(int(h / w / FINEST + 0.01), -(-m // n))) for n, h, w, m in sizes
         )
-        frame = resample(laid_down(self.plan, t, self.grid, drawn), shape)
+        frame = resample(laid_down(plan, t, self.grid, drawn), shape, self._cells.sharpen)
         return frame.clip(0) / frame.sum()
 
     def frames(self, times: Times, shape: Shape) -> Array:
-        def draw(inner: Times) -> np.ndarray:
-            return np.array([[self._frame(t, shape) for t in inner]])
+        plan = self._plan_for(shape) if any(0 < t < 1 for t in times) else self.plan
 
-        at_once = frames_at_once(POINTS_AT_ONCE, len(self.plan.rows.masses))
-        return with_exact_ends(self.masses, times, shape, draw, at_once)
+        def draw(inner: Times) -> np.ndarray:
+            return np.array([[self._frame(plan, t, shape) for t in inner]])
+
+        at_once = frames_at_once(POINTS_AT_ONCE, len(plan.rows.masses))
+        return with_exact_ends(self.masses, times, shape, draw, at_once, self._cells.sharpen)
 
     def residual(self) -> Array:
         """Estimate the error from how much the frames changed in the last halving of sub-cells."""

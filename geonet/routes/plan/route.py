@@ -5,14 +5,18 @@ import math
 import numpy as np
 
 from geonet.grid import Grid
+from geonet.grids.sharpening import Sharpen
 from geonet.grids.support import occupancy, supports
 from geonet.routes.flow import Attempt, Check
 from geonet.routes.plan.cutting import SubCells, cuts_within
 from geonet.routes.plan.flow import PlanFlow
+from geonet.routes.plan.sub_cells import leans_known
 
 MOVING_BLUR, WHOLE_CELL_BLUR, RESTING_BLUR = 1.3, 0.9, 0.65
 """The root of epsilon, in sub-cells. Under the first, straight paths sharpen moving mass about as
 much as laying it on the grid blurs it. Uncut cells take the second, and mass at rest the third."""
+LEANING_BLUR = 1.1
+"""Replaces the first if mass is placed within its sub-cell, which leaves less blur to undo."""
 LOPSIDED = 3
 """An input with this many times fewer sub-cells than the other is cut further."""
 ALIKE = 0.2
@@ -22,7 +26,13 @@ MISSED_GOAL = 2.0
 
 
 def solve(
-    masses: np.ndarray, grid: Grid, pairs: list[int], points: int, halves: int, goal: float
+    masses: np.ndarray,
+    grid: Grid,
+    sharpen: Sharpen | None,
+    pairs: list[int],
+    points: int,
+    halves: int,
+    goal: float,
 ) -> Attempt:
     """Return the attempt for ``masses``, ``(1, 2, *shape)``, with a misfit of ``goal`` if possible.
 
@@ -33,7 +43,7 @@ def solve(
     source, target = masses.reshape(2, -1)
     first = (source != target).argmax()
     order = -1 if source[first] < target[first] else 1
-    boxes = supports(masses[0])[::order]
+    boxes = supports(masses[0], sharpen)[::order]
     cuts = [cuts_within(box, grid.spacing, points, halves) for box in boxes]
     # An input of few cells that spreads over many needs about as many sub-cells as they have.
     counts = [
@@ -45,7 +55,8 @@ def solve(
         cuts[few] = cuts_within(boxes[few], grid.spacing, budget, halves)
     if difference <= ALIKE:
         cuts = [min(cuts, key=math.prod)] * 2
-    widest = MOVING_BLUR if min(map(max, cuts)) > 1 else WHOLE_CELL_BLUR
+    widest = LEANING_BLUR if leans_known(boxes[0], cuts[0]) else MOVING_BLUR
+    widest = widest if min(map(max, cuts)) > 1 else WHOLE_CELL_BLUR
     blur = RESTING_BLUR + (widest - RESTING_BLUR) * min(difference, 1)
     cells = SubCells.of(boxes, cuts, blur, grid)
     flow = PlanFlow(masses, grid, cells, order, goal)

@@ -1,0 +1,127 @@
+"""What every entry point makes of its arguments: masses on a grid, and the networks to use."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from geonet.arrays.kinds import Array
+from geonet.grid import Grid
+from geonet.interface import inputs
+from geonet.interface.layout import Layout
+from geonet.networks.catalogue import default_network, load_network
+from geonet.networks.lagrangian.network import LagrangianNetwork
+from geonet.networks.reconstruction.network import ReconstructionNetwork
+from geonet.solve.networks import Networks
+
+Method = Literal["auto", "operator", "classical"]
+METHODS = get_args(Method)
+ModelName = str | Path | None
+"""A shipped model's name or a checkpoint's path."""
+SPLINE = "spline"
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    layout: Layout
+    masses: Array
+    """``(batch, inputs, *layout.inner.shape)`` in float64, each of mass 1."""
+    totals: np.ndarray
+    """The masses as they were given, ``(batch, inputs)``."""
+    tol: float | None
+    networks: Networks
+    operator: Any
+    """The network whose one pass is the answer, under ``method="operator"``."""
+
+    @classmethod
+    def of(
+        cls,
+        given: dict[str, Any],
+        batched: bool,
+        method: str,
+        spacing: Any = None,
+        tol: Any = None,
+        model: ModelName = None,
+        reconstruction: ModelName = None,
+        device: Any = None,
+    ) -> "Call":
+        """``given`` has the inputs under the names that errors call them by."""
+        _check_options(method, tol, model, reconstruction)
+        tol = inputs.checked_tolerance(tol)
+        arrays = {name: inputs.as_array(values, name) for name, values in given.items()}
+        grid = inputs.grid_of(arrays, spacing, batched)
+        tensors = inputs.tensors_of(tuple(arrays.values()), device)
+        where = tensors.device if tensors else "cpu"
+        network: Any = None if model is None else load_network(model, where)
+        if isinstance(network, ReconstructionNetwork):
+            raise ValueError(
+                f"{model} is a reconstruction; pass it as reconstruction=, not model=."
+            )
+        if not isinstance(network, LagrangianNetwork | None):
+            if method == "auto":
+                raise ValueError('Only a Lagrangian model can start "auto"; use method="operator".')
+            if reconstruction is not None:
+                raise ValueError(f"{model} reads its inputs its own way; leave out reconstruction.")
+            from geonet.interface.tensors import Tensors
+
+            tensors = replace(Tensors.of(tuple(arrays.values()), where), compiled=False)
+        layout = Layout.of(grid, _moving_axes(grid, network), batched, tensors)
+        masses, totals = inputs.normalised(arrays, batched, tensors)
+        ndim, start = len(layout.axes), None
+        if network is None and (method == "operator" or (method == "auto" and ndim > 1)):
+            network = default_network("lagrangian", ndim)
+        if method == "auto" and network is not None:
+            start = network.start
+        return cls(
+            layout,
+            masses.reshape(-1, len(arrays), *layout.inner.shape),
+            totals,
+            tol,
+            _networks(start, method, reconstruction, ndim),
+            network if method == "operator" else None,
+        )
+
+
+def _check_options(method: str, tol: Any, model: Any, reconstruction: Any) -> None:
+    if method not in METHODS:
+        raise ValueError(f"method is {method!r}; choose from {', '.join(METHODS)}.")
+    if method == "operator" and tol is not None:
+        raise ValueError('method="operator" makes no correction, so it takes no tol. Use "auto".')
+    if method == "classical" and model is not None:
+        raise ValueError('method="classical" uses no network, so it takes no model. Use "auto".')
+    for name, value in (("model", model), ("reconstruction", reconstruction)):
+        if value is not None and not isinstance(value, str | Path):
+            raise ValueError(
+                f"{name} is {value!r}; give a shipped model's name or a checkpoint's path."
+            )
+
+
+def _networks(start: Any, method: str, reconstruction: ModelName, ndim: int) -> Networks:
+    if reconstruction is None and method != "classical" and ndim > 1:
+        # The weights are read only if an input calls for them.
+        return Networks(start, lambda *job: default_network("reconstruction", ndim).sub_cells(*job))
+    if reconstruction is None or reconstruction == SPLINE:
+        return Networks(start)
+    network = load_network(reconstruction, "cpu")
+    if not isinstance(network, ReconstructionNetwork):
+        raise ValueError(f"{reconstruction} is not a reconstruction; pass it as model=.")
+    if network.config.ndim != ndim:
+        raise ValueError(
+            f"The reconstruction is for {network.config.ndim}-D densities, and the inputs are "
+            f"{ndim}-D. Choose one of their dimension."
+        )
+    return Networks(start, network.sub_cells, always=True)
+
+
+def _moving_axes(grid: Grid, network: Any) -> tuple[int, ...]:
+    """Return the axes with more than one cell, or all of them if the caller's model needs them."""
+    axes = tuple(k for k, n in enumerate(grid.shape) if n > 1) or (0,)
+    if network is None or network.config.ndim == len(axes):
+        return axes
+    if network.config.ndim != grid.ndim:
+        raise ValueError(
+            f"The model is for {network.config.ndim}-D densities, and the inputs have shape "
+            f"{grid.shape}. Choose a model of their dimension."
+        )
+    return tuple(range(grid.ndim))

@@ -1,0 +1,41 @@
+"""`resample`: one density on another grid."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from geonet.arrays.kinds import Array
+from geonet.interface import inputs
+from geonet.interface.call import Call, Method, ModelName
+from geonet.memory import require_frames_memory
+
+
+@np.errstate(all="ignore")
+def resample(
+    masses: Any, shape: Any, *, method: Method = "auto", reconstruction: ModelName = None
+) -> Array:
+    """Return the same density on another grid over the same box, with the same total mass.
+
+    No cell of the result is negative, and where old cells are cut into new ones each keeps its
+    mass. Sharp shapes and specks on an empty background stay sharp.
+
+    Args:
+        masses: The mass in each cell of a grid of 1, 2 or 3 axes.
+        shape: The new number of cells along each axis.
+        method: ``"classical"`` reads every density as a spline.
+        reconstruction: As for `geodesic`.
+
+    Example:
+        >>> resample(np.eye(2), (4, 4)).sum().round(12)
+        np.float64(2.0)
+    """
+    masses = inputs.as_array(masses, "masses")
+    spacing = (1.0,) * masses.ndim
+    call = Call.of({"masses": masses}, False, method, spacing, reconstruction=reconstruction)
+    layout, shape = call.layout, inputs.checked_shape(shape, masses.ndim)
+    require_frames_memory(1, shape)
+    reduced = layout.reduced(shape)
+    total = float(call.totals[0, 0]) * math.prod(reduced) / math.prod(shape)
+    result = call.networks.resample(call.masses[:, 0], reduced)[:, None] * total
+    return layout.handed_back(layout.widened(result, shape)[:, 0])
