@@ -1,15 +1,33 @@
-"""Wasserstein geodesics between densities on regular grids in 1, 2 and 3 dimensions."""
+"""Wasserstein geodesics, barycenters and distances on regular grids in 1, 2 and 3 dimensions."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from geonet.interface.api import geodesic, geodesics
+    from geonet.interface.matrix import distances
+    from geonet.interface.mean import Barycenter, barycenter
     from geonet.interface.path import ConvergenceError, Geodesic
     from geonet.interface.resampling import resample
 
-__all__ = ["ConvergenceError", "Geodesic", "geodesic", "geodesics", "resample"]
-_MODULES = {"resample": "resampling"}
+__all__ = [
+    "Barycenter",
+    "ConvergenceError",
+    "Geodesic",
+    "barycenter",
+    "distances",
+    "geodesic",
+    "geodesics",
+    "resample",
+]
+_MODULES = {
+    "Barycenter": "mean",
+    "ConvergenceError": "path",
+    "Geodesic": "path",
+    "barycenter": "mean",
+    "distances": "matrix",
+    "resample": "resampling",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -43,6 +43,13 @@ def require_warp_memory(batch: int, shape: tuple[int, ...], channels: int) -> No
         raise ValueError(f"A grid of shape {shape} is too long to warp on. Use a coarser one.")
 
 
+def require_means_memory(count: int, shape: tuple[int, ...]) -> None:
+    per_cell = max(WORKING_BYTES[len(shape)], KEPT_BYTES[len(shape)])
+    require_memory(
+        f"The barycenter of {count} inputs of shape {shape}", count * per_cell * math.prod(shape)
+    )
+
+
 def require_solve_memory(batch: int, shape: tuple[int, ...]) -> None:
     per_cell = WORKING_BYTES[len(shape)] + (batch - 1) * KEPT_BYTES[len(shape)]
     pairs = "A pair" if batch == 1 else f"{batch} pairs"

@@ -3,6 +3,8 @@
 These loops are sequential, so they run on the CPU whatever the device.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from geonet.arrays.compiling import compiled
@@ -11,6 +13,38 @@ FLOOR = 1e-11
 """The share of the mass spread over the line, so that every cell has some."""
 STRIDE = 8
 """Corners that a sweep passes at once while it is far from the next point."""
+
+
+class Quantiles(NamedTuple):
+    """The corners of a density's quantile function, with positions in cells."""
+
+    levels: np.ndarray
+    positions: np.ndarray
+
+    @classmethod
+    def of(cls, pieces: np.ndarray, first: int, cuts: int) -> "Quantiles":
+        """The density is constant on ``pieces``, ``cuts`` to a cell from cell ``first`` on."""
+        sums = np.cumulative_sum(pieces / pieces.sum() + FLOOR / len(pieces), include_initial=True)
+        return cls(sums / sums[-1], first - 0.5 + np.arange(len(sums)) / cuts)
+
+    def masses(self, cells: int, count: int) -> np.ndarray:
+        """Return the masses of ``count`` equal parts of a line of ``cells``."""
+        faces = np.linspace(-0.5, cells - 0.5, count + 1)[1:-1]
+        return np.diff(np.interp(faces, self.positions, self.levels), prepend=0, append=1).clip(0)
+
+
+def mean_quantiles(lines: list[Quantiles], weights: np.ndarray) -> Quantiles:
+    """Return the barycenter's. Halves are merged in turn, so the time is nearly linear."""
+    if len(lines) == 1:
+        return lines[0]
+    half = len(lines) // 2
+    parts = (
+        mean_quantiles(lines[:half], weights[:half]),
+        mean_quantiles(lines[half:], weights[half:]),
+    )
+    levels = np.sort(np.concatenate([part.levels for part in parts]), kind="stable")
+    first, second = (np.interp(levels, *part) for part in parts)
+    return Quantiles(levels, first + weights[half:].sum() / weights.sum() * (second - first))
 
 
 @compiled

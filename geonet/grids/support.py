@@ -42,7 +42,7 @@ class Support:
 
 
 def supports(ends: np.ndarray, sharpen: Sharpen | None = None) -> list[Support]:
-    """Return those of a pair, ``(2, *shape)``. A learned reconstruction needs an empty rim."""
+    """Return those of ``(inputs, *shape)``. A learned reconstruction needs an empty rim."""
     lines = marginals(ends[None])
     boxes = _rimmed_boxes(lines) if sharpen else find_boxes(lines)
     return [
@@ -58,12 +58,12 @@ def _rimmed_boxes(lines: list[np.ndarray]) -> Boxes:
 
 
 def find_boxes(lines: list[np.ndarray]) -> Boxes:
-    """Return the boxes, from each axis's marginals ``(batch, 2, size)``.
+    """Return the boxes, from each axis's marginals ``(batch, inputs, size)``.
 
     Only a side at which the mass stops short is moved in from the wall. Where it fades out, the
     reconstruction is the same either way.
     """
-    boxes = np.empty((len(lines[0]), 2, len(lines), 2), np.int64)
+    boxes = np.empty((*lines[0].shape[:2], len(lines), 2), np.int64)
     for axis, marginal in enumerate(lines):
         _find_sides(marginal, axis, boxes)
     return boxes
@@ -86,14 +86,14 @@ def _find_sides(lines: np.ndarray, axis: int, boxes: Boxes) -> None:
     size = lines.shape[2]
     for pair in range(len(lines)):
         sides, total = boxes[pair, :, axis], 0.0
-        for end in range(2):
+        for end in range(len(sides)):
             line = lines[pair, end]
             first, stop, total = extent(line)
             faint = FAINT_EDGE * total / size
             low = line[first] > max(CLIFF * line[min(first + 1, size - 1)], faint)
             high = line[stop - 1] > max(CLIFF * line[max(stop - 2, 0)], faint)
             sides[end, 0], sides[end, 1] = first if low else 0, stop if high else size
-        for side in range(2):
+        for side in range(2 * (len(sides) == 2)):
             lower, upper = min(sides[0, side], sides[1, side]), max(sides[0, side], sides[1, side])
             between = 0.0
             for i in range(lower, upper):

@@ -6,17 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from geonet.arrays.kinds import to_host
-from geonet.arrays.threads import CORES, each
-from geonet.interface.call import Call, Method, ModelName
+from geonet.arrays.threads import each
+from geonet.interface.call import Call, Form, Method, ModelName
 from geonet.interface.path import ConvergenceError, Geodesic
 from geonet.routes.flow import Attempt
-from geonet.solve.choice import predict, solve
+from geonet.solve.choice import pairs_at_once, predict, solve
 
 if TYPE_CHECKING:
     import torch
-
-CPU_CHUNK_CELLS, GPU_CHUNK_CELLS = 2**14, 2**21
-"""A batch is solved in chunks of about this many cells; on a CPU they then stay in cache."""
 
 
 def geodesic(
@@ -51,7 +48,7 @@ def geodesic(
         ConvergenceError: No route met the tolerance; the error carries the best result.
     """
     given = {"source": source, "target": target}
-    return _solve(given, False, method, spacing, tol, model, reconstruction, device)
+    return _solve(given, "single", method, spacing, tol, model, reconstruction, device)
 
 
 def geodesics(
@@ -67,18 +64,14 @@ def geodesics(
 ) -> Geodesic:
     """Return `geodesic` for each pair along the first axis, as one batched result."""
     given = {"source": sources, "target": targets}
-    return _solve(given, True, method, spacing, tol, model, reconstruction, device)
+    return _solve(given, "batch", method, spacing, tol, model, reconstruction, device)
 
 
 @np.errstate(all="ignore")
-def _solve(given: dict[str, Any], batched: bool, *options: Any) -> Geodesic:
-    call = Call.of(given, batched, *options)
+def _solve(given: dict[str, Any], form: Form, *options: Any) -> Geodesic:
+    call = Call.of(given, form, *options)
     masses, inner, tol = call.masses, call.layout.inner, call.tol
-    size = max(
-        1, (CPU_CHUNK_CELLS if type(masses) is np.ndarray else GPU_CHUNK_CELLS) // inner.cells
-    )
-    if type(masses) is np.ndarray:
-        size = min(size, -(-len(masses) // CORES))
+    size = pairs_at_once(masses, inner, len(masses))
 
     def solve_chunk(first: int) -> list[Attempt]:
         chunk = masses[first : first + size]
@@ -92,11 +85,6 @@ def _solve(given: dict[str, Any], batched: bool, *options: Any) -> Geodesic:
     attempts = [attempt for chunk in chunks for attempt in chunk]
     path = Geodesic(attempts, call.layout, masses, call.totals)
     if failed := [float(to_host(a.flow.residual())[0]) for a in attempts if a.failed]:
-        which = f"{len(failed)} of {len(masses)} pairs" if batched else "The pair"
-        goal = "the default tolerance" if tol is None else f"tol={tol:g}"
-        raise ConvergenceError(
-            f"{which} did not reach {goal}: the residual stopped at {max(failed):.3g}. Pass a "
-            "larger tol, or take the best result from this error's .path.",
-            path,
-        )
+        which = f"{len(failed)} of {len(masses)} pairs" if form == "batch" else "The pair"
+        raise ConvergenceError.of(which, tol, max(failed), path)
     return path

@@ -6,9 +6,10 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from geonet.arrays.kinds import Array
+from geonet.arrays.kinds import Array, joined
 from geonet.grid import Grid
 from geonet.interface import inputs
+from geonet.interface.inputs import Form
 from geonet.interface.layout import Layout
 from geonet.networks.catalogue import default_network, load_network
 from geonet.networks.lagrangian.network import LagrangianNetwork
@@ -29,6 +30,8 @@ class Call:
     """``(batch, inputs, *layout.inner.shape)`` in float64, each of mass 1."""
     totals: np.ndarray
     """The masses as they were given, ``(batch, inputs)``."""
+    counts: list[int]
+    """The length of each stack. Stacks lie end to end, as a batch of single inputs."""
     tol: float | None
     networks: Networks
     operator: Any
@@ -38,7 +41,7 @@ class Call:
     def of(
         cls,
         given: dict[str, Any],
-        batched: bool,
+        form: Form,
         method: str,
         spacing: Any = None,
         tol: Any = None,
@@ -50,7 +53,7 @@ class Call:
         _check_options(method, tol, model, reconstruction)
         tol = inputs.checked_tolerance(tol)
         arrays = {name: inputs.as_array(values, name) for name, values in given.items()}
-        grid = inputs.grid_of(arrays, spacing, batched)
+        grid = inputs.grid_of(arrays, spacing, form)
         tensors = inputs.tensors_of(tuple(arrays.values()), device)
         where = tensors.device if tensors else "cpu"
         network: Any = None if model is None else load_network(model, where)
@@ -66,8 +69,12 @@ class Call:
             from geonet.interface.tensors import Tensors
 
             tensors = replace(Tensors.of(tuple(arrays.values()), where), compiled=False)
-        layout = Layout.of(grid, _moving_axes(grid, network), batched, tensors)
-        masses, totals = inputs.normalised(arrays, batched, tensors)
+        layout = Layout.of(grid, _moving_axes(grid, network), form != "single", tensors)
+        if form == "stacks":
+            parts = [inputs.normalised({name: x}, True, tensors) for name, x in arrays.items()]
+            masses, totals = (joined(arrays) for arrays in zip(*parts, strict=True))
+        else:
+            masses, totals = inputs.normalised(arrays, layout.batched, tensors)
         ndim, start = len(layout.axes), None
         if network is None and (method == "operator" or (method == "auto" and ndim > 1)):
             network = default_network("lagrangian", ndim)
@@ -75,8 +82,9 @@ class Call:
             start = network.start
         return cls(
             layout,
-            masses.reshape(-1, len(arrays), *layout.inner.shape),
+            masses.reshape(*totals.shape, *layout.inner.shape),
             totals,
+            [len(x) for x in arrays.values()],
             tol,
             _networks(start, method, reconstruction, ndim),
             network if method == "operator" else None,

@@ -3,17 +3,20 @@
 import math
 import operator
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from geonet.arrays.buffers import allocate
 from geonet.arrays.kinds import Array, to_host, without_negatives
 from geonet.grid import Grid
-from geonet.memory import require_solve_memory
+from geonet.memory import require_memory, require_solve_memory
 
 if TYPE_CHECKING:
     from geonet.interface.tensors import Tensors
+
+Form = Literal["single", "batch", "stacks"]
+"""The inputs are one density each, batches of one length, or stacks of any lengths."""
 
 ROUND_OFF = 16
 """Negative cells within this many roundings of the largest one are taken to be zero."""
@@ -62,24 +65,26 @@ def tensors_of(arrays: tuple[Array, ...], device: Any) -> "Tensors | None":
     return Tensors.of(arrays, device)
 
 
-def grid_of(arrays: dict[str, Array], spacing: Any, batched: bool) -> Grid:
+def grid_of(arrays: dict[str, Array], spacing: Any, form: Form) -> Grid:
     """Return the inputs' grid, refusing from their shapes alone what cannot be solved."""
-    source, *others = arrays.values()
-    if others and tuple(source.shape) != tuple(others[0].shape):
+    (source, *others), free = arrays.values(), int(form == "stacks")
+    if others and tuple(source.shape[free:]) != tuple(others[0].shape[free:]):
         shapes = " and ".join(f"{name} has shape {tuple(x.shape)}" for name, x in arrays.items())
         raise ValueError(f"{shapes}; they must share one grid. Pad or resample one of them first.")
-    shape = tuple(source.shape[batched:])
+    shape = tuple(source.shape[form != "single" :])
     if not 1 <= len(shape) <= 3:
-        advice = "For a batch, use geodesics." if others else "Give one density at a time."
-        advice = (
-            f"The first axis counts the {'pairs' if others else 'inputs'}." if batched else advice
-        )
+        advice = {
+            "single": "For a batch, use geodesics." if others else "Give one density at a time.",
+            "batch": "The first axis counts the pairs.",
+            "stacks": "The first axis counts the densities.",
+        }[form]
         raise ValueError(
             f"The inputs have shape {tuple(source.shape)}, which gives {len(shape)} axes of "
             f"space; a density has one, two or three. {advice}"
         )
-    if 0 in source.shape:
-        raise ValueError(f"The inputs are empty: their shape is {tuple(source.shape)}.")
+    for array in arrays.values():
+        if 0 in array.shape:
+            raise ValueError(f"The inputs are empty: their shape is {tuple(array.shape)}.")
     widths = (1.0,) if spacing is None else _numbers(spacing, "spacing")
     if len(widths) not in (1, len(shape)) or not all(0 < h < math.inf for h in widths):
         raise ValueError(
@@ -94,7 +99,10 @@ def grid_of(arrays: dict[str, Array], spacing: Any, batched: bool) -> Grid:
             f"spacing is {spacing!r}, so a cell is over {MOST_ASPECT} times as long as it is wide, "
             "which cannot be solved accurately. Check that all axes are in one unit."
         )
-    require_solve_memory(len(source) if batched and others else 1, shape)
+    require_solve_memory(len(source) if form == "batch" else 1, shape)
+    if form == "stacks":
+        count = sum(map(len, arrays.values()))
+        require_memory(f"{count} densities of shape {shape}", 16 * count * math.prod(shape))
     return Grid(shape, widths * (len(shape) // len(widths)))
 
 
@@ -198,6 +206,19 @@ def checked_tolerance(tol: Any) -> float | None:
     if len(values) != 1 or not values[0] > 0:
         raise ValueError(f"tol is {tol!r}; it must be a positive L1 fraction, such as 0.01.")
     return values[0]
+
+
+def checked_weights(weights: Any, count: int) -> np.ndarray:
+    """Return one share for each of ``count`` inputs, which add up to 1."""
+    values = np.ones(count) if weights is None else np.array(_numbers(weights, "weights"))
+    if len(values) != count:
+        raise ValueError(f"There are {len(values)} weights for {count} inputs; give one for each.")
+    if bad := np.flatnonzero(~((values >= 0) & (values < np.inf))).tolist():
+        raise ValueError(f"Weight {bad[0]} is {values[bad[0]]:g}; weights must be finite and >= 0.")
+    if not values.any():
+        raise ValueError("The weights are all 0; at least one must be positive.")
+    values /= values.max()
+    return values / math.fsum(values)
 
 
 def checked_shape(shape: Any, ndim: int) -> tuple[int, ...]:

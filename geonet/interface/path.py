@@ -14,6 +14,7 @@ from geonet.interface.layout import Layout
 from geonet.interface.warping import Warper, checked_flag
 from geonet.memory import require_frames_memory
 from geonet.routes.flow import Attempt, Flow
+from geonet.solve.choice import differences
 from geonet.solve.tolerances import NO_GRADIENT
 
 POINTS_AT_ONCE = 2**15
@@ -85,10 +86,12 @@ class Geodesic:
         if tensors is None or not tensors.differentiable:
             return self._per_pair(distance * self._layout.unit)
         shown = self._per_pair(distance * self._layout.unit)
-        return tensors.differentiated(shown, lambda: self._gradient(to_host(distance)))
+        return tensors.differentiated(
+            shown, lambda x: (self._gradient() * x.reshape(-1, 1, 1)).swapaxes(0, 1)
+        )
 
     @np.errstate(all="ignore")
-    def _gradient(self, distance: np.ndarray) -> np.ndarray:
+    def _gradient(self) -> np.ndarray:
         """Return the derivative of W2 in the inputs as they were given, ``(batch, 2, cells)``.
 
         By the envelope theorem the potentials are the gradient of W2^2 / 2 in the masses.
@@ -97,10 +100,10 @@ class Geodesic:
             to_host(self._masses),
             to_host(self._gather(lambda flow: flow.potentials())),
         )
-        flat = (len(masses), 2, -1)
+        flat, distance = (len(masses), 2, -1), to_host(self._gather(lambda flow: flow.distance()))
         gradient = completed(potentials, masses, self._layout.inner.spacing).reshape(flat)
         gradient -= (gradient * masses.reshape(flat)).sum(2, keepdims=True)
-        resolved = np.abs(masses[:, 1] - masses[:, 0]).reshape(len(masses), -1).sum(1) > NO_GRADIENT
+        resolved = np.array(differences(masses)) > NO_GRADIENT
         scales = np.where(resolved, self._layout.unit / distance, 0)[:, None] / self._totals
         return gradient * scales[:, :, None]
 
@@ -189,9 +192,18 @@ class Geodesic:
 class ConvergenceError(RuntimeError):
     """No route met the tolerance. ``path`` is the best result, and ``residual`` is its own."""
 
-    def __init__(self, message: str, path: Geodesic) -> None:
+    def __init__(self, message: str, path: Any) -> None:
         super().__init__(message, path)
         self.path, self.residual = path, path.residual
+
+    @classmethod
+    def of(cls, what: str, tol: float | None, residual: float, best: Any) -> "ConvergenceError":
+        goal = "the default tolerance" if tol is None else f"tol={tol:g}"
+        return cls(
+            f"{what} did not reach {goal}: the residual stopped at {residual:.3g}. Pass a "
+            "larger tol, or take the best result from this error's .path.",
+            best,
+        )
 
     def __str__(self) -> str:
         return str(self.args[0])

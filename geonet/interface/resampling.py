@@ -32,7 +32,7 @@ def resample(
     """
     masses = inputs.as_array(masses, "masses")
     spacing = (1.0,) * masses.ndim
-    call = Call.of({"masses": masses}, False, method, spacing, reconstruction=reconstruction)
+    call = Call.of({"masses": masses}, "single", method, spacing, reconstruction=reconstruction)
     layout, shape = call.layout, inputs.checked_shape(shape, masses.ndim)
     require_frames_memory(1, shape)
     reduced = layout.reduced(shape)

@@ -1,6 +1,6 @@
 """Tensors in and out. Only a caller who brings a tensor or names a device comes here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,9 @@ from torch.autograd.function import once_differentiable
 
 from geonet.arrays.autograd import is_compiled
 from geonet.arrays.kinds import Array, to_host
+
+Gradients = Callable[[np.ndarray], Iterable[np.ndarray]]
+"""From a weight for each value to the gradient of their weighted sum in each input."""
 
 
 def checked_tensor(values: Any, name: str) -> Tensor:
@@ -80,9 +83,9 @@ class Tensors:
             return to_host(values)[()] if isinstance(values, Tensor) else values
         return torch.as_tensor(values, device=self.home[0], dtype=self.home[1])
 
-    def differentiated(self, distance: Tensor, gradient: Callable[[], np.ndarray]) -> Tensor:
-        """Return ``distance`` with a graph. ``gradient`` gives ``(batch, 2, cells)`` later."""
-        return _Distance.apply(lambda: distance, gradient, *self.links)
+    def differentiated(self, values: Tensor, gradients: Gradients) -> Tensor:
+        """Return ``values`` with a graph that leads to the inputs."""
+        return _Distance.apply(lambda: values, gradients, *self.links)
 
 
 class _Distance(torch.autograd.Function):
@@ -95,9 +98,10 @@ class _Distance(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(context: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-        gradient = context.gradient() * to_host(weights).reshape(-1, 1, 1)
         results = [
-            kind and torch.from_numpy(gradient[:, end].reshape(kind[0])).to(kind[1], kind[2])
-            for end, kind in enumerate(context.kinds)
+            kind and torch.from_numpy(gradient.reshape(kind[0])).to(kind[1], kind[2])
+            for gradient, kind in zip(
+                context.gradient(to_host(weights)), context.kinds, strict=True
+            )
         ]
         return None, None, *results

@@ -1,4 +1,4 @@
-"""What every route and network returns: a batch of geodesics on one grid."""
+"""What every route and network returns: a batch of geodesics on one grid, or a barycenter."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -38,6 +38,20 @@ class Flow(Protocol):
 
     def mover(self, t: float, count: int) -> Mover:
         """Return what takes source points to where they are at ``t``; ``count`` will be asked."""
+
+
+class Mean(Protocol):
+    """A barycenter."""
+
+    @property
+    def route(self) -> str: ...
+
+    @property
+    def residual(self) -> float:
+        """An estimate of the density's L1 error; 0 if exact."""
+
+    def density(self, shape: Shape) -> Array:
+        """Return new cell masses, >= 0 and with mass 1."""
 
 
 class Check(StrEnum):

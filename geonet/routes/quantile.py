@@ -1,13 +1,15 @@
 """The exact geodesic on a line: every quantile moves at constant speed. It runs on the CPU."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from geonet.arrays.compiling import compiled
 from geonet.arrays.kinds import Array, to_host
-from geonet.grids.coupling import couple, sweep
+from geonet.grids.coupling import Quantiles, couple, mean_quantiles, sweep
 from geonet.grids.points import Mover
 from geonet.grids.reconstruction import resample
-from geonet.grids.support import supports
+from geonet.grids.support import Support, supports
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 
 PIECES = 2**13
@@ -16,17 +18,33 @@ MOST_PIECES_PER_CELL = 12
 CELLS_AT_ONCE = 2**16
 
 
+class Line(NamedTuple):
+    """An input's reconstruction in constant pieces, ``cuts`` to a cell from cell ``first`` on."""
+
+    pieces: np.ndarray
+    first: int
+    cuts: int
+
+    @classmethod
+    def of(cls, box: Support, cells: int) -> "Line":
+        cuts = min(MOST_PIECES_PER_CELL, max(1, PIECES // cells))
+        return cls(resample(box.masses, (len(box.masses) * cuts,)), box.origin[0], cuts)
+
+
+def coupled(source: Line, target: Line) -> tuple[np.ndarray, float]:
+    """Return the corners of `couple` in cells, and the mean squared shift."""
+    corners = np.empty((3, len(source.pieces) + len(target.pieces)))
+    couple(source.pieces, target.pieces, corners)
+    return corners, _to_cells(corners, source.cuts, source.first, target.first)
+
+
 class QuantileFlow:
     """One pair, ``(1, 2, cells)``, in cells ``width`` wide."""
 
     def __init__(self, masses: Array, width: float) -> None:
         self.masses, self.width, self.cells = to_host(masses), width, masses.shape[2]
-        cuts = min(MOST_PIECES_PER_CELL, max(1, PIECES // self.cells))
-        ends = supports(self.masses[0])
-        lines = [resample(end.masses, (len(end.masses) * cuts,)) for end in ends]
-        self.corners = np.empty((3, len(lines[0]) + len(lines[1])))
-        couple(*lines, self.corners)
-        self.mean_square = _to_cells(self.corners, cuts, *ends[0].origin, *ends[1].origin)
+        source, target = (Line.of(box, self.cells) for box in supports(self.masses[0]))
+        self.corners, self.mean_square = coupled(source, target)
 
     def frames(self, times: Times, shape: Shape) -> Array:
         def draw(inner: Times) -> np.ndarray:
@@ -65,6 +83,20 @@ class QuantileFlow:
         potentials = np.empty((1, 2, self.cells))
         _potentials(self.corners, self.width**2 / 2, potentials[0])
         return potentials
+
+
+class QuantileMean:
+    """The barycenter of lines ``(inputs, cells)``, whose quantiles are the weighted means."""
+
+    route, residual = "quantile", 0.0
+
+    def __init__(self, masses: np.ndarray, weights: np.ndarray) -> None:
+        self.cells = masses.shape[1]
+        lines = [Quantiles.of(*Line.of(box, self.cells)) for box in supports(masses)]
+        self._quantiles = mean_quantiles(lines, weights)
+
+    def density(self, shape: Shape) -> np.ndarray:
+        return self._quantiles.masses(self.cells, *shape)
 
 
 @compiled

@@ -2,9 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from geonet.arrays.formulas import Field, Sums, Vector
 from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array, to_host
+from geonet.arrays.threads import CORES
 from geonet.grid import Grid
 from geonet.networks.lagrangian.network import LagrangianNetwork
 from geonet.routes.flow import Attempt
@@ -20,15 +23,17 @@ from geonet.solve.retries import after_midpoint, by_plan
 if TYPE_CHECKING:
     from geonet.networks.operator import Operator
 
+CPU_CHUNK_CELLS, GPU_CHUNK_CELLS = 2**14, 2**21
+"""A batch is solved in chunks of about this many cells; on a CPU they then stay in cache."""
+
 
 def solve(masses: Array, grid: Grid, tol: float | None, networks: Networks) -> list[Attempt]:
     """Return the geodesics of ``masses``, ``(batch, 2, *shape)`` in float64.
 
     An attempt has failed only if every route did.
     """
-    sums = _difference((len(masses), grid.cells), masses.reshape(len(masses), 2, -1))
-    differences, attempts = to_host(sums)[:, 0].tolist(), []
-    moving = [k for k, difference in enumerate(differences) if difference > tolerances.EQUAL]
+    attempts = []
+    moving = [k for k, size in enumerate(differences(masses)) if size > tolerances.EQUAL]
     if len(moving) < len(masses):
         equal = [k for k in range(len(masses)) if k not in moving]
         still = StillFlow(masses[equal], networks.resample)
@@ -42,6 +47,19 @@ def solve(masses: Array, grid: Grid, tol: float | None, networks: Networks) -> l
             for part in networks.as_read(problem):
                 attempts += _solve_problem(part, tol, None if part.ends.sharpen else networks.start)
     return attempts
+
+
+def pairs_at_once(masses: Array, grid: Grid, pairs: int) -> int:
+    """Return how many of so many ``pairs`` to solve in one batch."""
+    if type(masses) is not np.ndarray:
+        return max(1, GPU_CHUNK_CELLS // grid.cells)
+    return max(1, min(CPU_CHUNK_CELLS // grid.cells, -(-pairs // CORES)))
+
+
+def differences(masses: Array) -> list[float]:
+    """Return the L1 distance within each pair of ``(batch, 2, *shape)``."""
+    lines = masses.reshape(len(masses), 2, -1)
+    return to_host(_difference((len(lines), lines.shape[2]), lines))[:, 0].tolist()
 
 
 @kernel

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from geonet.arrays.kinds import Array, joined
 from geonet.grids.sharpening import Sharpen, resample
 from geonet.routes.flow import Shape
-from geonet.routes.midpoint.ends import Traits, densities_of
+from geonet.routes.midpoint.ends import Traits, own_traits
 from geonet.routes.midpoint.problem import Problem
 from geonet.routes.midpoint.route import Start
 from geonet.solve import tolerances
@@ -38,9 +38,6 @@ class Networks:
         if self.sharpen is None or tuple(masses.shape[1:]) == shape:
             return resample(masses, shape, None)
         alone = [masses[k : k + 1] for k in range(len(masses))]
-        return joined([resample(x, shape, self.reader(own_traits(x), x.shape[1:])) for x in alone])
-
-
-def own_traits(masses: Array) -> list[Traits]:
-    """Return the traits of each density of ``(count, *shape)``, as a pair with itself."""
-    return densities_of(masses[:, None][:, [0, 0]])[1]
+        return joined(
+            [resample(x, shape, self.reader(own_traits(x)[1], x.shape[1:])) for x in alone]
+        )

@@ -19,7 +19,7 @@ def _residual(attempt: Attempt) -> float:
 
 def after_midpoint(attempt: Attempt, problem: Problem, tol: float | None) -> Attempt:
     """Return the best answer, given the midpoint route's first. It has failed if all did."""
-    (traits,), ndim = problem.traits, problem.crop.grid.ndim
+    (traits,) = problem.traits
     limits, wanted = (
         tolerances.midpoint_limits(problem, 0, tol, True),
         tol or tolerances.midpoint_error(problem, 0),
@@ -35,8 +35,7 @@ def after_midpoint(attempt: Attempt, problem: Problem, tol: float | None) -> Att
     if not attempt.failed or (
         attempt.failed != Check.MISFIT and traits.exposure < tolerances.SMOOTH_EXPOSURE
     ):
-        most_cells = tolerances.MOST_DEFAULT_CELLS if tol is None else tolerances.MOST_REFINED_CELLS
-        attempt = _refined(attempt, limits, wanted, most_cells // problem.crop.grid.cells, ndim)
+        attempt = _refined(attempt, problem, limits, tol)
     if attempt.failed:
         plan = by_plan(problem, tol)
         return replace(plan, steps=[attempt.steps[0] + plan.steps[0]])
@@ -49,11 +48,13 @@ def after_midpoint(attempt: Attempt, problem: Problem, tol: float | None) -> Att
     return replace(attempt, failed=Check.RESIDUAL) if tol and _residual(attempt) > tol else attempt
 
 
-def _refined(
-    attempt: Attempt, limits: Limits, wanted: float, most_growth: int, ndim: int
-) -> Attempt:
+def _refined(attempt: Attempt, problem: Problem, limits: Limits, tol: float | None) -> Attempt:
     """Solve on ever finer grids while that helps, until the checks pass and the residual is met."""
-    while (attempt.failed or _residual(attempt) > wanted) and (most_growth := most_growth >> ndim):
+    most_cells = tolerances.MOST_DEFAULT_CELLS if tol is None else tolerances.MOST_REFINED_CELLS
+    grid, wanted = problem.crop.grid, tol or tolerances.midpoint_error(problem, 0)
+    growth = most_cells // grid.cells
+    while (attempt.failed or _residual(attempt) > wanted) and (growth := growth >> grid.ndim):
+        wanted = tol or tolerances.midpoint_error(problem, 0, refined=True)
         finer = midpoint.on_finer_grid(attempt, limits)
         if finer.failed == Check.MISFIT or (finer.failed and not attempt.failed):
             break

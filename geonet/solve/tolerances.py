@@ -80,6 +80,16 @@ times the roughness."""
 PLAN_GROWTH, MOST_DEFAULT_POINTS = 4, 2**16
 """Each further plan has so many times the sub-cells, up to this count if no ``tol`` is set."""
 
+# Barycenters
+
+ROUGH_MEAN = 2.0
+"""Rough inputs over this roughness go straight to plans, which cost a barycenter several rounds."""
+MOST_MEAN_CELLS = 2**23
+"""Finer grids are tried up to this many cells in all the inputs."""
+MEAN_GOAL, LEAST_MEAN_GOAL = 0.004, 0.001
+"""Rounds of plans end when one changes the barycenter by the first. Alike inputs, or a small
+``tol``, lower that as far as the second."""
+
 # A caller's ``tol``
 
 GOAL_PER_TOL = 1.0
@@ -144,16 +154,16 @@ def midpoint_limits(
     )
 
 
-def midpoint_error(problem: Problem, pair: int) -> float:
-    """Return the residual that the midpoint route should reach by default."""
+def midpoint_error(problem: Problem, pair: int, refined: bool = False) -> float:
+    """Return the residual that the midpoint route should reach by default, or once ``refined``."""
     gap, grid = SMOOTH_GAP + GAP_PER_ROUGHNESS * problem.traits[pair].roughness, problem.ends.grid
-    if problem.ends.sharpen and grid.cells << grid.ndim <= MOST_SHARP_CELLS:
+    if problem.ends.sharpen and not refined and grid.cells << grid.ndim <= MOST_SHARP_CELLS:
         gap = min(gap, SHARP_GAP)
     return ERROR_PER_GAP * gap
 
 
 def plan_points(problem: Problem, masses: np.ndarray) -> int:
-    """Return the budget of sub-cells for one pair's ``masses``, ``(2, *shape)``."""
+    """Return the budget of sub-cells for one problem's ``masses``, ``(inputs, *shape)``."""
     if problem.ends.sharpen is None:
         return PLAN_POINTS
     levels = [end[end > 0] for end in masses]
@@ -167,6 +177,10 @@ def plan_points(problem: Problem, masses: np.ndarray) -> int:
 
 def plan_goal(difference: float, tol: float | None) -> float:
     return max(_goal(PLAN_GOAL, difference, tol), ROUNDING_MISFIT)
+
+
+def mean_goal(difference: float, tol: float | None) -> float:
+    return max(min(MEAN_GOAL, GOAL_PER_DIFFERENCE * difference, (tol or 1) / 4), LEAST_MEAN_GOAL)
 
 
 def smooth_plan_error(traits: Traits) -> float:

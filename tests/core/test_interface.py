@@ -112,7 +112,7 @@ def test_bad_questions_to_a_path_are_refused(ask, message):
 @pytest.mark.parametrize("shape", [(3000, 4000), (256, 256, 256)])
 def test_a_photograph_and_a_large_volume_fit_under_the_default_limit(shape):
     ones = np.broadcast_to(1.0, shape)
-    assert grid_of({"source": ones, "target": ones}, None, batched=False).shape == shape
+    assert grid_of({"source": ones, "target": ones}, None, "single").shape == shape
 
 
 def test_three_spacings_mark_a_thin_volume():
@@ -147,7 +147,7 @@ def test_a_single_row_is_a_line_with_no_motion_across_it():
 
 @pytest.mark.parametrize("method", ["auto", "classical", "operator"])
 def test_a_batch_gives_each_pair_its_own_answer(gaussians, method, monkeypatch):
-    monkeypatch.setattr("geonet.interface.api.CPU_CHUNK_CELLS", 3 * 24 * 24)
+    monkeypatch.setattr("geonet.solve.choice.CPU_CHUNK_CELLS", 3 * 24 * 24)
     near, far = gaussians(2).ends(24)
     dots = np.zeros((2, 24, 24))
     dots[0, 3, 4] = dots[0, 20, 9] = dots[1, 7, 21] = 1

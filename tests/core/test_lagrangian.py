@@ -36,9 +36,15 @@ def test_swapping_the_inputs_flips_the_potential(gaussians):
     torch.testing.assert_close(backward.potential, -forward.potential, atol=1e-2, rtol=0)
 
 
-def test_the_network_saves_classical_steps(gaussians):
-    ends = gaussians(2).ends(32)
-    assert 2 * geonet.geodesic(*ends).steps < geonet.geodesic(*ends, method="classical").steps
+def test_trained_stages_save_work_and_untrained_ones_do_not(tmp_path):
+    torch.manual_seed(0)
+    checkpoint.save(untrained := tmp_path / "model", LagrangianGeONet(LagrangianConfig(2)), {})
+    ends = FAMILIES["gmm2d-sparse"].draw(np.random.default_rng(12345), 12).masses((32, 32))
+
+    def work(**options):
+        return geonet.geodesics(ends[:, 0], ends[:, 1], **options).steps.sum()
+
+    assert 0 < work() < 0.65 * work(method="classical") < work(model=untrained)
 
 
 @pytest.mark.parametrize("ndim", [1, 2, 3])

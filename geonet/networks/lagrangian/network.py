@@ -12,7 +12,6 @@ from geonet.routes.flow import Attempt
 from geonet.routes.midpoint.ends import Ends, PullBack
 from geonet.routes.midpoint.flow import MidpointFlow
 from geonet.routes.midpoint.problem import Problem
-from geonet.routes.midpoint.start import marginal_potential
 from geonet.routes.midpoint.steps import Best, Progress
 
 LARGEST_GRID = 2**16
@@ -86,5 +85,5 @@ def unsolved(potential: Array) -> Progress:
 def first_potential(ends: Ends) -> Array:
     """On a line the marginals' start would be the exact answer, with nothing left to learn."""
     if len(ends.grid.shape) > 1:
-        return marginal_potential(ends)
+        return ends.first_potential()
     return as_double(zeros(ends.densities, (len(ends.densities), 1, *ends.grid.shape)))

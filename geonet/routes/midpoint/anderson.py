@@ -13,15 +13,18 @@ RIDGE = 1e-4
 
 
 class Anderson:
-    """Steps are ``(batch, 1, *sizes)`` in float32, for a kernel's ``shape``."""
+    """Steps are in float32 and of the potential's ``shape``, ``(batch, channels, *sizes)``."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape, self.count = shape, 0
+        # The channels are mixed as one, laid end to end.
+        self.shape, self.count = (shape[0], shape[1] * shape[2], *shape[3:]), 0
         self.gram = np.zeros((shape[0], MEMORY, MEMORY))
         self.weights = np.zeros((shape[0], MEMORY), np.float32)
 
     def advanced(self, potential: Array, step: Array) -> Array:
         """Return ``potential`` moved by the mixture that should leave the shortest next step."""
+        given, flat = potential.shape, (len(step), 1, *self.shape[1:])
+        potential, step = potential.reshape(flat), step.reshape(flat)
         if self.count == 0:
             # Newest first. Until there are enough, weights of zero ignore these stand-ins.
             self.changes, self.effects = [step] * MEMORY, [step] * MEMORY
@@ -34,7 +37,7 @@ class Anderson:
         self.step: Array = step
         self.move: Array = move
         self.count += 1
-        return potential
+        return potential.reshape(given)
 
 
 @kernel

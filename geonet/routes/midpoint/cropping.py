@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geonet.arrays.compiling import compiled
-from geonet.arrays.kinds import Array, marginals, zeros
+from geonet.arrays.kinds import Array, marginals, to_host, zeros
 from geonet.grid import Grid
 from geonet.grids.support import LEFT_OUT, extent
 from geonet.routes.flow import Shape
@@ -64,7 +64,7 @@ class Crop:
     def cut(self, masses: Array) -> Array:
         if self.is_whole:
             return masses
-        out = zeros(masses, (len(masses), 2, *self.shape))
+        out = zeros(masses, (*masses.shape[:2], *self.shape))
         for pair, ends in enumerate(self.origins.tolist()):
             for end, origin in enumerate(ends):
                 of_box, of_whole = _overlap(origin, self.shape, self.whole.shape)
@@ -88,10 +88,15 @@ def _overlap(origin: list[int], box: Shape, whole: Shape) -> tuple[list[slice], 
     return of_box, [slice(max(0, first), min(first + n, size)) for first, n, size in sizes]
 
 
+def fills_grid(masses: Array) -> np.ndarray:
+    """Return whether each of ``(count, *shape)`` has mass in its first and its last cell."""
+    cells = masses.reshape(len(masses), -1)
+    return to_host(cells[:, :: max(1, cells.shape[1] - 1)]).min(1) > LEFT_OUT
+
+
 def find_crops(masses: Array, grid: Grid) -> list[tuple[list[int], Crop]]:
     """Return the pairs of ``(batch, 2, *shape)`` in groups whose crops have one shape."""
-    corners = masses.reshape(len(masses), 2, -1)[:, :, :: max(1, grid.cells - 1)]
-    if corners.min() > LEFT_OUT:
+    if fills_grid(masses.reshape(-1, grid.cells)).all():
         return [(list(range(len(masses))), Crop.of_whole(grid, len(masses)))]
     boxes = np.empty((len(masses), 3, len(grid.shape)), np.int64)
     for axis, lines in enumerate(marginals(masses)):
@@ -103,6 +108,24 @@ def find_crops(masses: Array, grid: Grid) -> list[tuple[list[int], Crop]]:
         (pairs, Crop(grid, shape, boxes[pairs, :2], whole))
         for (shape, whole), pairs in groups.items()
     ]
+
+
+def common_crop(masses: Array, weights: np.ndarray, grid: Grid) -> Crop:
+    """Return boxes of one shape for ``(1, inputs, *shape)``, which align their centres of mass."""
+    origins, shape = np.zeros((1, len(weights), grid.ndim), int), list(grid.shape)
+    for axis, (lines,) in enumerate(marginals(masses)):
+        size, centres = lines.shape[1], (lines * np.arange(lines.shape[1])).sum(1)
+        shifts = np.rint(centres - weights @ centres).astype(int)
+        firsts, stops = np.array([extent(line)[:2] for line in lines]).T - shifts
+        if (length := _with_margins(stops.max() - firsts.min())) < size:
+            origins[0, :, axis] = shifts + (firsts.min() + stops.max() - length) // 2
+            shape[axis] = int(length)
+    return Crop(grid, tuple(shape), origins, tuple(shape) == grid.shape)
+
+
+@compiled
+def _with_margins(length: int) -> int:
+    return -((-length - 2 * MARGIN) // SIZE_STEP) * SIZE_STEP
 
 
 @compiled
@@ -120,7 +143,7 @@ def _fit_boxes(lines: np.ndarray, axis: int, boxes: np.ndarray) -> None:
         if travel != round(drift) and min(a_first, b_first, size - a_stop, size - b_stop) == 0:
             travel = 0
         first, stop = min(a_first, b_first - travel), max(a_stop, b_stop - travel)
-        length = -((first - stop - 2 * MARGIN) // SIZE_STEP) * SIZE_STEP
+        length = _with_margins(stop - first)
         first = (first + stop - length) // 2
         # A box that travels has a margin even past a wall, so no cell of a frame is cut in two.
         if travel == 0:

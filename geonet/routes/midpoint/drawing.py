@@ -37,6 +37,18 @@ LEAST_MASS = 1e-20
 """Keeps a frame from being 0 / 0 when a hopeless potential leaves nothing in it."""
 
 
+class Versions(NamedTuple):
+    """Each input's version of each frame. Every member has ``batch * times`` items."""
+
+    masses: Array
+    sums: Array
+    """The versions' totals, and then the negative masses that were left out of them."""
+    lost: Array
+    lattices: np.ndarray
+    origins: np.ndarray | None
+    """Where a crop's first drawn cell lies."""
+
+
 class Drawing(NamedTuple):
     """Each member is ``(batch, times, ...)``."""
 
@@ -61,8 +73,39 @@ def draw(
     shape: Shape,
 ) -> Drawing:
     """Draw on the cells of ``crop`` cut ``fineness`` times, for which ``table`` has the windows."""
+    drawn = draw_versions(table, velocities, crop, ends.rates, times, fineness)
+    batch, versions = len(table), drawn.masses
+    whole = tuple([fineness * n for n in crop.whole.shape])
+    coarser = any(map(int.__lt__, shape, whole))
+    if coarser:  # The gap is that of the frames as they are returned.
+        versions = as_double(placed(versions, drawn, whole))
+        versions = resample(versions, tuple(map(min, shape, whole)), None)
+    frames, gaps = _blend(
+        (len(versions), *versions.shape[2:]), versions, drawn.sums, drawn.lattices
+    )
+    frames = frames if coarser else placed(frames, drawn, whole)
+    if crop.overhangs:  # A trace of the mass may have strayed past a wall.
+        frames /= frames.sum(tuple(range(1, frames.ndim)), keepdims=True)
+    frames = resample(frames, shape, ends.sharpen).reshape(batch, -1, *shape)
+    return Drawing(frames, to_host(gaps).reshape(batch, -1), to_host(drawn.lost).reshape(batch, -1))
+
+
+def placed(values: Array, drawn: Versions, whole: Shape) -> Array:
+    """Return ``values`` on the cells that were drawn, within the ``whole`` grid."""
+    return values if drawn.origins is None else pasted(values, drawn.origins.astype(int), whole)
+
+
+def draw_versions(
+    table: Array,
+    velocities: list[Array],
+    crop: Crop,
+    rates: np.ndarray,
+    times: Times,
+    fineness: int,
+) -> Versions:
+    """A ``table`` of one input gives only the target's version."""
     batch, sizes = len(table), tuple([fineness * n for n in crop.shape])
-    whole, items = tuple([fineness * n for n in crop.whole.shape]), batch * len(times)
+    items, origins = batch * len(times), None
     walls = [n - 0.5 for n in crop.shape]
     lattices = np.array(
         [[t, 1 / fineness, *walls, *[-0.5] * len(walls)] for t in times] * batch, np.float32
@@ -77,21 +120,10 @@ def draw(
     joined_rows = len(counts) > 1 and counts[-1] < SHORT_ROW and counts[-2] < 2**15
     lines = (*counts[:-2], counts[-2] * counts[-1]) if joined_rows else counts
     row = np.array([counts[-1:]], np.float32) if joined_rows else None
-    corners, lost = _trace_corners((items, *lines), *velocities, lattices, ends.rates, row)
+    corners, lost = _trace_corners((items, *lines), *velocities, lattices, rates, row)
     corners = corners.reshape(items, -1, *counts)
-    versions, sums = _versions((items, *sizes), corners, table, lattices)
-    del corners
-    if any(map(int.__lt__, shape, whole)):  # The gap is that of the frames as they are returned.
-        versions = versions if crop.is_whole else pasted(versions, origins.astype(int), whole)
-        versions = resample(as_double(versions), tuple(map(min, shape, whole)), None)
-        frames, gaps = _blend((items, *versions.shape[2:]), versions, sums, lattices)
-    else:
-        frames, gaps = _blend((items, *sizes), versions, sums, lattices)
-        frames = frames if crop.is_whole else pasted(frames, origins.astype(int), whole)
-    if crop.overhangs:  # A trace of the mass may have strayed past a wall.
-        frames /= frames.sum(tuple(range(1, frames.ndim)), keepdims=True)
-    frames = resample(frames, shape, ends.sharpen).reshape(batch, -1, *shape)
-    return Drawing(frames, to_host(gaps).reshape(batch, -1), to_host(lost).reshape(batch, -1))
+    versions, sums = _versions((items, *sizes), corners, table, lattices, (0, 1)[-table.shape[1] :])
+    return Versions(versions, sums, lost, lattices, origins)
 
 
 def _corner(lattice: Numbers, ndim: int, axis: int, index: Value) -> Value:
@@ -111,7 +143,9 @@ def _trace_corners(corner: Vector, *arguments: Any) -> tuple[Vector, Sums]:
 
 
 @kernel
-def _versions(cell: Vector, corners: Field, table: Field, lattice: Numbers) -> tuple[Vector, Sums]:
+def _versions(
+    cell: Vector, corners: Field, table: Field, lattice: Numbers, ends: tuple[int, ...]
+) -> tuple[Vector, Sums]:
     ndim, axes = len(cell), range(len(cell))
     low, high = ([_corner(lattice, ndim, k, cell[k] + side) for k in axes] for side in (0, 1))
     offsets, means, rises = list(product((0, 1), repeat=ndim)), [], list[list[Value]]()
@@ -128,13 +162,13 @@ def _versions(cell: Vector, corners: Field, table: Field, lattice: Numbers) -> t
                 total(b - a for a, b in zip(below, above, strict=True)) * 0.5 ** (ndim - 1)
             )
     signed, steps = [], windows.nodes_per_cell(table, lattice[2] + 0.5)
-    for end in (0, 1):
+    for channel, end in enumerate(ends):
         lead = end - lattice[0]
         centre = [(low[k] + high[k]) * 0.5 + lead * means[k] for k in axes]
         edges = [[lead * rise for rise in row] for row in rises]
         for k in axes:
             edges[k][k] = edges[k][k] + (high[k] - low[k])
-        density = windows.read_stretched(table, end, centre, steps, edges, lattice[1])
+        density = windows.read_stretched(table, channel, centre, steps, edges, lattice[1])
         signed.append(density * determinant(edges))
     inside = single(total(single(b <= a) for a, b in zip(low, high, strict=True)) < 1)
     masses = [maximum(mass, LEAST_MASS) * inside for mass in signed]

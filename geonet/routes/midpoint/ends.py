@@ -6,7 +6,7 @@ determinant of the map.
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,10 +20,11 @@ from geonet.arrays.formulas import (
     maximum,
     minimum,
     single,
+    total,
     where,
 )
 from geonet.arrays.kernels import kernel
-from geonet.arrays.kinds import Array, beside, to_host
+from geonet.arrays.kinds import Array, beside, marginals, to_host
 from geonet.grid import Grid
 from geonet.grids import windows
 from geonet.grids.differences import along, gradient_and_hessian, per_length
@@ -31,6 +32,7 @@ from geonet.grids.matrices import Matrix, cofactor, determinant, is_positive, lo
 from geonet.grids.reconstruction import resample
 from geonet.grids.sharpening import Sharpen
 from geonet.grids.support import Boxes, each_box
+from geonet.routes.midpoint.start import potential_between
 
 FOLD_PENALTY = 0.3
 """The density with which a folded cell is charged even where there is no mass."""
@@ -78,11 +80,12 @@ class Ends:
         grid: Grid,
         boxes: Boxes | None = None,
         sharpen: Sharpen | None = None,
+        table: Array | None = None,
     ) -> None:
         self.densities, self.grid, self.boxes, self.sharpen = densities, grid, boxes, sharpen
         self.shape = (len(densities), *grid.shape)
         self.rates = per_length(grid)
-        self._table: Array | None = None
+        self._table = table
         self._sub_cells: Array | None = None
 
     @property
@@ -93,14 +96,20 @@ class Ends:
 
     def most_fineness(self) -> int:
         """Return how many windows across a cell a table can resolve."""
-        return self._sharpened(self.sharpen).shape[2] // (2 * self.shape[1]) if self.sharpen else 2
+        return (
+            self._sharpened(self.sharpen).shape[2] // (2 * self.grid.shape[0])
+            if self.sharpen
+            else 2
+        )
 
     def tabulated(self, fineness: int) -> Array:
         """Return the table of windows ``1 / fineness`` cells wide."""
         if self.sharpen is None:
             return windows.tabulate(self.densities, fineness, self.boxes)
         sub_cells = self._sharpened(self.sharpen)
-        return windows.tabulate_sub_cells(sub_cells, sub_cells.shape[2] // self.shape[1], fineness)
+        return windows.tabulate_sub_cells(
+            sub_cells, sub_cells.shape[2] // self.grid.shape[0], fineness
+        )
 
     def _sharpened(self, sharpen: Sharpen) -> Array:
         """Return the sub-cells' masses, which add up to their cell's density."""
@@ -114,18 +123,24 @@ class Ends:
         boxes = None if self.boxes is None else self.boxes[pairs]
         return Ends(self.densities[pairs], self.grid, boxes, self.sharpen)
 
-    def on(self, grid: Grid) -> "Ends":
+    def like(self, densities: Array, grid: Grid, sharpen: Sharpen | None = None) -> Self:
+        """Return the same kind of problem for other densities."""
+        return type(self)(densities, grid, None, sharpen)
+
+    def on(self, grid: Grid) -> Self:
         """Return the same inputs on another grid over the same box, without their own boxes."""
         if grid == self.grid:
             return self
-        return Ends(resample(self.densities, grid.shape) * (grid.cells / self.grid.cells), grid)
+        return self.like(
+            resample(self.densities, grid.shape) * (grid.cells / self.grid.cells), grid
+        )
 
-    def doubled(self) -> "Ends":
+    def doubled(self) -> Self:
         """Return the same inputs with every cell halved."""
         grid = self.grid.with_shape(tuple(2 * n for n in self.grid.shape))
         if self.sharpen is not None:
             sub_cells = self._sharpened(self.sharpen) * 2**grid.ndim
-            finer = Ends(resample(sub_cells, grid.shape), grid, None, self.sharpen)
+            finer = self.like(resample(sub_cells, grid.shape), grid, self.sharpen)
             finer._sub_cells = None if tuple(sub_cells.shape[2:]) == grid.shape else sub_cells
             return finer
         finer = self.on(grid)
@@ -139,9 +154,18 @@ class Ends:
                 finer.densities[pair, end, *halves] = own * 2**own.ndim
         return finer
 
+    def first_potential(self) -> Array:
+        return potential_between(marginals(self.densities), 0.5, self.grid, self.densities)
+
+    def admitted(self, step: Array) -> Array:
+        """Return the part of a step, ``(batch, 1, *shape)``, that the potential may take."""
+        return step
+
     def pull_back(self, potential: Array) -> PullBack:
         """``potential`` is ``(batch, 1, *shape)``."""
-        masses, mobility, totals = _pull_back(self.shape, potential, self.table, self.rates)
+        masses, mobility, totals = carry_cells(
+            self.shape, potential, self.table, self.rates, (-0.5, 0.5)
+        )
         return PullBack(masses, totals, mobility, *_residual(self.shape, masses, totals))
 
 
@@ -160,6 +184,12 @@ def densities_of(masses: Array) -> tuple[Array, list[Traits]]:
     """Return the densities of ``(batch, 2, *shape)``, and each pair's traits."""
     densities, sums = _densities((len(masses), *masses.shape[2:]), masses)
     return densities, [Traits(a, b, max(rest)) for a, b, *rest in to_host(sums).tolist()]
+
+
+def own_traits(masses: Array) -> tuple[Array, list[Traits]]:
+    """Return the densities ``(count, *shape)`` of single inputs, and each one's traits."""
+    densities, traits = densities_of(masses[:, None][:, [0, 0]])
+    return densities[:, 0], traits
 
 
 def cell_count(field: Field) -> Value:
@@ -202,13 +232,14 @@ def carried(density: Value, jacobian: Matrix) -> Value:
 
 
 @kernel
-def _pull_back(
-    cell: Vector, potential: Field, table: Field, rates: Numbers
+def carry_cells(
+    cell: Vector, potential: Field, table: Field, rates: Numbers, lags: tuple[float, ...]
 ) -> tuple[Vector, Vector, Sums]:
+    """Return a `PullBack`'s masses, mobility and totals; input k is at z + lags[k] grad u."""
     axes, steps = range(len(cell)), windows.nodes_per_cell(table, potential.sizes[0])
     gradient, hessian = gradient_and_hessian(potential, rates, len(cell))
     masses, mobilities = [], []
-    for end, lag in enumerate((-0.5, 0.5)):
+    for end, lag in enumerate(lags):
         place = [cell[k] + gradient[k] * (lag * rates[k]) for k in axes]
         jacobian = [[lag * entry for entry in row] for row in hessian]
         for k in axes:
@@ -217,7 +248,7 @@ def _pull_back(
         masses.append(carried(density, jacobian))
         ease = [maximum(cofactor(jacobian, k, k), LEAST_COFACTOR) for k in axes if len(cell) > 1]
         mobilities.append([density * factor for factor in ease] or [density])
-    mobility = [a + b for a, b in zip(*mobilities, strict=True)]
+    mobility = list(map(total, zip(*mobilities, strict=True)))
     return masses, mobility, Sums([maximum(mass, 0.0) for mass in masses])
 
 

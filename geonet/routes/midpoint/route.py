@@ -1,5 +1,6 @@
 """From the inputs to a checked midpoint potential, from coarse grids to fine ones."""
 
+import math
 from collections.abc import Callable
 from operator import call
 from typing import Any
@@ -11,9 +12,9 @@ from geonet.routes.flow import Attempt
 from geonet.routes.midpoint.checks import Limits, judge
 from geonet.routes.midpoint.cropping import Crop
 from geonet.routes.midpoint.ends import Ends
+from geonet.routes.midpoint.energy import distance_and_doubt
 from geonet.routes.midpoint.flow import MidpointFlow
 from geonet.routes.midpoint.problem import Problem
-from geonet.routes.midpoint.start import marginal_potential
 from geonet.routes.midpoint.steps import Progress, correct
 
 COARSEST_CELLS = 4096
@@ -33,9 +34,20 @@ def measured(ends: Ends, potential: Array, steps: list[int]) -> Progress:
 
 def solve(problem: Problem, limits: list[Limits], start: Start | None) -> list[Attempt]:
     """Return one attempt for all the pairs that pass their checks, and one for each that fails."""
-    found, _ = _solve_coarse_to_fine(problem.ends, limits, start)
+    found, _ = solve_coarse_to_fine(problem.ends, limits, start)
     flow = MidpointFlow(problem.masses, problem.crop, problem.ends, found.potential)
     return judge(flow, found, limits, problem.pairs, "network" if start else "steps")
+
+
+def distances(problem: Problem, limits: list[Limits], start: Start | None) -> list[float]:
+    """Return each pair's W2 with no frame drawn, or NaN if its misfit or its doubt is too large."""
+    ends, (found, _) = problem.ends, solve_coarse_to_fine(problem.ends, limits, start)
+    pulled = found.pulled or ends.pull_back(found.potential)
+    values, doubts = distance_and_doubt(ends, problem.crop, found.potential, pulled)
+    return [
+        value if value and misfit <= limit.misfit and limit.allows_doubt(doubt, value) else math.nan
+        for value, doubt, misfit, limit in zip(values, doubts, found.misfits, limits, strict=True)
+    ]
 
 
 def judged_anew(attempt: Attempt, limits: Limits) -> Attempt:
@@ -46,19 +58,19 @@ def judged_anew(attempt: Attempt, limits: Limits) -> Attempt:
     return judge(flow, found, [limits], attempt.pairs, attempt.route)[0]
 
 
-def _solve_coarse_to_fine(
+def solve_coarse_to_fine(
     ends: Ends, limits: list[Limits], start: Start | None
 ) -> tuple[Progress, bool]:
     """Return the potential, and whether the marginals alone came close to it for any pair."""
     goals = [limit.goal for limit in limits]
     if ends.grid.cells <= COARSEST_CELLS:
-        first = measured(ends, marginal_potential(ends), [0] * len(goals))
+        first = measured(ends, ends.first_potential(), [0] * len(goals))
         found = correct(ends, start(ends, first, goals) if start else first, goals)
         return found, any(
             a <= SEPARABLE * b for a, b in zip(first.misfits, found.misfits, strict=True)
         )
     jobs: list[Callable[[], Any]] = [
-        lambda: _solve_coarse_to_fine(ends.on(halved(ends.grid)), limits, start)
+        lambda: solve_coarse_to_fine(ends.on(halved(ends.grid)), limits, start)
     ]
     if ends.grid.cells * 2**ends.grid.ndim in TABULATED_MEANWHILE:
         jobs.append(lambda: ends.table)
@@ -80,7 +92,7 @@ def _solve_coarse_to_fine(
 
 def _or_marginal_start(ends: Ends, found: Progress) -> Progress:
     """Return each pair's better start. The marginals' is exact where a coarse grid is blurred."""
-    other = measured(ends, marginal_potential(ends), found.steps)
+    other = measured(ends, ends.first_potential(), found.steps)
     chosen = [other if a < b else found for a, b in zip(other.misfits, found.misfits, strict=True)]
     if all(choice is chosen[0] for choice in chosen):
         return chosen[0]

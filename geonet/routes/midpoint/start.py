@@ -3,9 +3,9 @@
 import numpy as np
 
 from geonet.arrays.compiling import compiled
-from geonet.arrays.kinds import Array, beside, marginals
+from geonet.arrays.kinds import Array, beside
+from geonet.grid import Grid
 from geonet.grids.coupling import couple, sweep
-from geonet.routes.midpoint.ends import Ends
 
 TAIL = 1e-6
 """So small a share of the mass, at either end of a line, counts as an empty margin."""
@@ -13,27 +13,30 @@ APRON = 2.0
 """The shift stays constant for this many cells into a margin, so that an edge has no kink."""
 
 
-def marginal_potential(ends: Ends) -> Array:
-    """Return ``(batch, 1, *shape)`` in float64. It is exact for a shift and for a product."""
-    grid, potential = ends.grid, None
-    for axis, lines in enumerate(marginals(ends.densities)):
+def potential_between(marginals: list[np.ndarray], t: float, grid: Grid, like: Array) -> Array:
+    """Return ``(batch, 1, *shape)`` in float64, on the cells at time ``t`` and beside ``like``.
+
+    Each axis has its ``marginals`` ``(batch, 2, size)``. It is exact for a shift and for a product.
+    """
+    potential = None
+    for axis, lines in enumerate(marginals):
         line = np.empty((len(lines), lines.shape[2]))
-        _line_potentials(lines, grid.spacing[axis] ** 2, line)
+        _line_potentials(lines, t, grid.spacing[axis] ** 2, line)
         view = line.reshape(len(line), 1, *[1] * axis, -1, *[1] * (len(grid.shape) - 1 - axis))
-        part = beside(ends.densities, view)
+        part = beside(like, view)
         potential = part if potential is None else potential + part
     return potential
 
 
 @compiled
-def _line_potentials(lines: np.ndarray, scale: float, out: np.ndarray) -> None:
+def _line_potentials(lines: np.ndarray, t: float, scale: float, out: np.ndarray) -> None:
     corners = np.empty((3, 2 * lines.shape[2]))
     for pair in range(len(lines)):
         couple(lines[pair, 0], lines[pair, 1], corners)
         for side in range(2):
             _ease_margin(corners, side * (corners.shape[1] - 1), 1 - 2 * side)
         line, total = out[pair], 0.0
-        sweep(corners, corners[2], 0.5, -0.5, 1.0, line)
+        sweep(corners, corners[2], t, -0.5, 1.0, line)
         for i in range(len(line)):
             total += line[i] * scale
             line[i] = total

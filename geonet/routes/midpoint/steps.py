@@ -82,7 +82,7 @@ def correct(ends: Ends, start: Progress, goals: list[float]) -> Progress:
 
 def _step_until_stalled(ends: Ends, start: Progress, goals: list[float], floor: float) -> Progress:
     potential, pulled, count = start.potential, start.pulled, len(goals)
-    best, marks, mixing = Best(goals), [math.inf] * count, Anderson(ends.shape)
+    best, marks, mixing = Best(goals), [math.inf] * count, Anderson(potential.shape)
     deadlines, steps, active = [PATIENCE] * count, list(start.steps), list(range(count))
     for step in range(MOST_STEPS + 1):
         pulled = pulled or ends.pull_back(potential)
@@ -98,7 +98,8 @@ def _step_until_stalled(ends: Ends, start: Progress, goals: list[float], floor: 
             floors = np.array([[floor + FLOOR_PER_MISFIT * min(1, x)] for x in misfits], np.float32)
         pressure = solve_poisson(pulled.residual, ends.grid)
         source = _flux_convergence(ends.shape, pressure, pulled.mobility, floors, ends.rates)
-        potential, pulled = mixing.advanced(potential, solve_poisson(source, ends.grid)), None
+        change = ends.admitted(solve_poisson(source, ends.grid))
+        potential, pulled = mixing.advanced(potential, change), None
     return best.progress(steps)
 
 

@@ -53,6 +53,17 @@ def cloud_at(pyramid: Pyramid, level: int) -> Cloud:
     )
 
 
+def from_level(pyramid: Pyramid, level: int) -> Pyramid:
+    """Return the pyramid without its ``level`` finest clouds."""
+    level = min(level, len(pyramid.widths) - 2)
+    masses, points, widths, children, sides, firsts = pyramid
+    first = firsts[level]
+    return Pyramid(
+        masses[first:], points[first:], widths[level:], children[first + level :], sides[first:],
+        firsts[level:] - first,
+    )  # fmt: skip
+
+
 def pyramid_of(
     cells: Occupied, support: Support, cuts: tuple[int, ...], spacing: tuple[float, ...]
 ) -> Pyramid:

@@ -31,15 +31,8 @@ class Divergence:
     ) -> "Divergence":
         """``plan`` is the one for the frames of ``ends``, between ``cells`` and within ``goal``."""
         if cells.points <= OWN_PLAN_POINTS:
-            # The same halves of the whole grid for any inputs, so that a loss does not jump.
-            boxes = [Support(end, (0,) * grid.ndim) for end in ends]
-            cuts = min(
-                (cuts_within(x, grid.spacing, 0, 2 * OWN_PLAN_POINTS) for x in boxes), key=math.prod
-            )
-            cells, goal = (
-                SubCells.of(boxes, [cuts, cuts], BLUR, grid),
-                max(GOAL_SHARE * goal, LEAST_GOAL),
-            )
+            boxes, cuts = [Support(end, (0,) * grid.ndim) for end in ends], common_cuts(ends, grid)
+            cells, goal = SubCells.of(boxes, [cuts, cuts], BLUR, grid), own_goal(goal)
             plan, _ = cells.solve(goal)
         owns = [solve_plan(clouds, clouds, cells.epsilon, goal)[0] for clouds in cells.pyramids]
         ways = zip((plan.row_potential, plan.column_potential), owns, strict=True)
@@ -59,6 +52,16 @@ class Divergence:
                 for x, clouds, box, cuts in ends
             ]
         )
+
+
+def common_cuts(ends: np.ndarray, grid: Grid) -> Shape:
+    """Return the same halves of the whole grid for any small inputs, so a loss does not jump."""
+    boxes = [Support(end, (0,) * grid.ndim) for end in ends]
+    return min((cuts_within(x, grid.spacing, 0, 2 * OWN_PLAN_POINTS) for x in boxes), key=math.prod)
+
+
+def own_goal(goal: float) -> float:
+    return max(GOAL_SHARE * goal, LEAST_GOAL)
 
 
 def _in_cells(

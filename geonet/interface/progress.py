@@ -1,0 +1,42 @@
+"""A progress bar for a call that turns out to be long."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+PATIENCE = 2.0
+"""Seconds before the bar appears."""
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield what any thread calls with finished work. It draws only if stderr is a terminal."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield lambda count: None
+        return
+    lock, start, done = threading.Lock(), time.monotonic(), 0
+    bar: Any = None
+
+    def advance(count: int) -> None:
+        nonlocal bar, done
+        with lock:
+            done += count
+            if bar is None and time.monotonic() - start >= PATIENCE:
+                bar = stack.enter_context(_bar())
+                bar.add_task(description, total=total)
+            if bar is not None:
+                bar.update(bar.task_ids[0], completed=done)
+
+    with ExitStack() as stack:
+        yield advance
+
+
+def _bar() -> Any:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    streams = {"redirect_stdout": False, "redirect_stderr": False}
+    return Progress(console=Console(stderr=True), transient=True, **streams)  # type: ignore[arg-type]
