@@ -81,6 +81,13 @@ def sweep(session: nox.Session) -> None:
 
 
 @nox.session
+def stack_sweep(session: nox.Session) -> None:
+    """Check the barycenters and distances of 500 hard stacks."""
+    install(session, "bench")
+    session.run("python", "benchmarks/stack_sweep.py", *session.posargs)
+
+
+@nox.session
 def speed(session: nox.Session) -> None:
     """Time every interface with pytest-benchmark."""
     install(session, "dev")

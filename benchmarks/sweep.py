@@ -10,7 +10,7 @@ import typer
 from rich.progress import track
 
 import geonet
-from geonet.interface.api import Method
+from geonet.interface.call import Method
 from hard_inputs import HardPair, hard_pair
 from known_inputs import TIMES as KNOWN_TIMES
 from known_inputs import KnownPair, known_pair

@@ -8,6 +8,7 @@ import numpy as np
 
 from geonet.arrays.kinds import Array, joined
 from geonet.grid import Grid
+from geonet.grids.sharpening import Sharpen
 from geonet.interface import inputs
 from geonet.interface.inputs import Form
 from geonet.interface.layout import Layout
@@ -80,13 +81,14 @@ class Call:
             network = default_network("lagrangian", ndim)
         if method == "auto" and network is not None:
             start = network.start
+        sharpen = _reconstruction(reconstruction, method, ndim)
         return cls(
             layout,
             masses.reshape(*totals.shape, *layout.inner.shape),
             totals,
             [len(x) for x in arrays.values()],
             tol,
-            _networks(start, method, reconstruction, ndim),
+            Networks(start, sharpen, model is not None, reconstruction is not None),
             network if method == "operator" else None,
         )
 
@@ -105,12 +107,12 @@ def _check_options(method: str, tol: Any, model: Any, reconstruction: Any) -> No
             )
 
 
-def _networks(start: Any, method: str, reconstruction: ModelName, ndim: int) -> Networks:
+def _reconstruction(reconstruction: ModelName, method: str, ndim: int) -> Sharpen | None:
     if reconstruction is None and method != "classical" and ndim > 1:
         # The weights are read only if an input calls for them.
-        return Networks(start, lambda *job: default_network("reconstruction", ndim).sub_cells(*job))
+        return lambda *job: default_network("reconstruction", ndim).sub_cells(*job)
     if reconstruction is None or reconstruction == SPLINE:
-        return Networks(start)
+        return None
     network = load_network(reconstruction, "cpu")
     if not isinstance(network, ReconstructionNetwork):
         raise ValueError(f"{reconstruction} is not a reconstruction; pass it as model=.")
@@ -119,7 +121,7 @@ def _networks(start: Any, method: str, reconstruction: ModelName, ndim: int) -> 
             f"The reconstruction is for {network.config.ndim}-D densities, and the inputs are "
             f"{ndim}-D. Choose one of their dimension."
         )
-    return Networks(start, network.sub_cells, always=True)
+    return network.sub_cells
 
 
 def _moving_axes(grid: Grid, network: Any) -> tuple[int, ...]:

@@ -45,7 +45,7 @@ def solve(masses: Array, grid: Grid, tol: float | None, networks: Networks) -> l
     elif moving:
         for problem in cropped_problems(masses if not attempts else masses[moving], grid, moving):
             for part in networks.as_read(problem):
-                attempts += _solve_problem(part, tol, None if part.ends.sharpen else networks.start)
+                attempts += _solve_problem(part, tol, networks.start_for(part))
     return attempts
 
 

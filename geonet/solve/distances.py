@@ -97,10 +97,11 @@ class _Ready:
                 result[k] = 0.0
             elif self.grid.ndim == 1:
                 result[k] = self._along_line(a, b, to_host(ends[k]))
-            elif tolerances.is_rough(traits := self.inputs.traits_of(a, b, difference)):
+            elif any(tolerances.is_rough(self.inputs.traits_of(x, x, difference)) for x in (a, b)):
+                # With no frame to check, one rough input is reason enough for a plan.
                 result[k] = self.plans.between(a, b, tolerances.plan_goal(difference, None))
             else:
-                smooth[k] = traits
+                smooth[k] = self.inputs.traits_of(a, b, difference)
         if smooth:
             self._by_midpoint(pairs, ends, smooth, result)
         if left := np.flatnonzero(~(result >= 0)).tolist():

@@ -16,12 +16,17 @@ from geonet.solve import tolerances
 class Networks:
     start: Start | None = None
     sharpen: Sharpen | None = None
-    always: bool = False
-    """Whether ``sharpen`` reads every input, and not only those on which it pays."""
+    always_start: bool = False
+    always_sharpen: bool = False
+    """Whether each is used on every input, as one that a caller names is, or only where it pays."""
+
+    def start_for(self, problem: Problem) -> Start | None:
+        """Under a learned reconstruction, plain steps are as quick."""
+        return self.start if self.always_start or problem.ends.sharpen is None else None
 
     def reader(self, traits: list[Traits], shape: Shape) -> Sharpen | None:
         """Return the reconstruction for inputs that are to be read alike; None for the spline."""
-        pays = self.always or any(tolerances.is_sharp(own, shape) for own in traits)
+        pays = self.always_sharpen or any(tolerances.is_sharp(own, shape) for own in traits)
         return self.sharpen if pays else None
 
     def as_read(self, problem: Problem) -> Iterator[Problem]:

@@ -3,6 +3,7 @@
 import pytest
 
 import geonet
+import stack_sweep
 from sweep import faults, sweep_pair
 
 LARGEST = 64 * 64
@@ -22,3 +23,12 @@ def test_hard_pairs_meet_their_invariants_and_known_answers(first, method):
 def test_a_trace_among_masses_of_every_size_or_far_specks_converges(seed, index):
     pair = sweep_pair(seed, index)
     assert faults(pair, geonet.geodesic(pair.source, pair.target, spacing=pair.spacing))[0] == []
+
+
+@pytest.mark.parametrize("first", [0, 12])
+def test_hard_stacks_have_a_barycenter_that_no_rival_beats(first):
+    for index in range(first, first + 12):
+        name, inputs, weights, spacing = stack_sweep.hard_stack(1, index)
+        if inputs[0].size < LARGEST / 4:
+            density = geonet.barycenter(inputs, weights, spacing=spacing).density()
+            assert stack_sweep.faults(inputs, weights, spacing, density) == [], name
