@@ -12,6 +12,7 @@ from PIL import Image
 
 import geonet
 from geonet.data.catalogue import open_source
+from geonet.data.mnist import read_mnist
 from geonet.training.launch import prepare
 from geonet.training.loop import take_step
 from geonet.training.options import Options
@@ -86,6 +87,38 @@ def test_transport_of_a_million_points(benchmark, name):
 def test_gradient_of_distance(benchmark, name):
     pair = torch.tensor(ends(name), requires_grad=True)
     benchmark(lambda: geonet.geodesic(*pair).distance.backward())
+
+
+@inputs
+def test_warp_of_three_channels(benchmark, name):
+    pair = ends(name)
+    benchmark(geonet.geodesic(*pair).warp, np.stack([*pair, pair[0]], -1), 0.3)
+
+
+@inputs
+def test_resample_four_times_finer(benchmark, name):
+    source, _ = ends(name)
+    benchmark(geonet.resample, source, tuple(4 * n for n in source.shape))
+
+
+@inputs
+def test_barycenter_of_four(benchmark, name):
+    stack = np.concatenate([ends(name, index) for index in range(2)])
+    geonet.barycenter(stack)
+    benchmark(lambda: geonet.barycenter(stack).density())
+
+
+@inputs
+def test_distances_among_eight(benchmark, name):
+    stack = np.concatenate([ends(name, index) for index in range(4)])
+    geonet.distances(stack)
+    benchmark(geonet.distances, stack)
+
+
+@pytest.mark.parametrize("count", [25, 50, 100, 200])
+def test_barycenter_of_handwritten_threes(benchmark, count):
+    threes = read_mnist("train")[1400 : 1400 + count]
+    benchmark.pedantic(geonet.barycenter, (threes,), rounds=2, warmup_rounds=1)
 
 
 @pytest.mark.parametrize("data", ["gmm1d", "gmm2d"])

@@ -46,7 +46,7 @@ def scored_photo(name: str) -> np.ndarray:
 def photo_crops(rng: np.random.Generator, count: int, shape: tuple[int, ...]) -> np.ndarray:
     """Return masses ``(count, *shape)`` of crops of the `TRAINING` photographs.
 
-    A dozen pictures are few, so crops vary in scale, orientation and tone, and half of them show
+    Eleven pictures are few, so crops vary in scale, orientation and tone, and half of them show
     a patch of another crop in front, as an object stands before its background.
     """
     crops = _crops(rng, count, shape)

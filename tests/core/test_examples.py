@@ -39,6 +39,8 @@ def test_the_interface_s_examples_give_what_their_comments_say():
     assert names["path"].distance == pytest.approx(5, abs=0.01)
     np.testing.assert_allclose(names["moved"], [[14.5, 22]], atol=0.05)
     assert names["batch"].frames([0.5]).shape == (2, 1, 32, 48)
+    assert np.unravel_index(names["mean"].density().argmax(), (32, 48)) == (16, 25)
+    assert names["matrix"][0, 1] == pytest.approx(5, abs=0.01)
     assert names["weights"].grad.abs().max() > 0
 
 
