@@ -18,8 +18,16 @@ from geonet.grids.reconstruction import resample
 GRIDS = {2: (132, 132), 3: (52, 52, 52)}
 # The share of densities, in percent, that each ingredient has in each dimension.
 INGREDIENTS = {
-    2: {"solids": 18, "outlines": 14, "marks": 30, "specks": 22, "photos": 8, "fields": 8},
-    3: {"solids": 40, "outlines": 25, "strokes": 10, "specks": 13, "fields": 12},
+    2: {
+        "solids": 15,
+        "outlines": 12,
+        "marks": 29,
+        "specks": 22,
+        "photos": 6,
+        "fields": 6,
+        "hills": 10,
+    },
+    3: {"solids": 36, "outlines": 22, "strokes": 10, "specks": 12, "fields": 8, "hills": 12},
 }
 SHADED, BLURRED, NOISY = 0.2, 0.12, 0.08
 """The shares of the shapes that are varied in each way."""
@@ -40,7 +48,7 @@ def _mixed(rng: np.random.Generator, count: int, shape: Shape) -> np.ndarray:
     for name, share in zip(ingredients, shares(rng, ingredients, count), strict=True):
         for _ in range(share):
             density = _DRAWS[name](rng, shape).astype(np.float32)
-            is_shape = name not in ("specks", "photos", "fields")
+            is_shape = name not in ("specks", "photos", "fields", "hills")
             densities.append(_varied(rng, density) if is_shape else density)
     stack = rng.permutation(densities)
     stack[~stack.reshape(count, -1).any(1)] = 1
@@ -137,6 +145,14 @@ def _specks(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     return (values + floor * (noise / noise.std() - rng.uniform(0.5, 4))).clip(0)
 
 
+def _hills(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """Return a smooth density with steep slopes, which may rise towards a wall."""
+    logs = log_uniform(rng, 0.5, 8, 1).item() * _field(
+        rng, shape, log_uniform(rng, 10, 80, 1).item()
+    )
+    return np.exp((logs - logs.max()).clip(-40))
+
+
 def _less_background(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:
     if rng.random() < 0.3:
         return values
@@ -149,6 +165,7 @@ _DRAWS = {
     "outlines": _outlines,
     "marks": _marks,
     "specks": _specks,
+    "hills": _hills,
     "photos": lambda rng, shape: _less_background(rng, photo_crops(rng, 1, shape)[0]),
     "fields": lambda rng, shape: _less_background(rng, log_normal_fields(rng, 1, shape)[0]),
 }

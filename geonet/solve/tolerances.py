@@ -111,9 +111,13 @@ def is_rough(traits: Traits) -> bool:
     return difference > UNLIKE and roughness > (ROUGH if exposure > EXPOSED else NOISY)
 
 
+def sharpness(traits: Traits) -> float:
+    """Return the exposure as a multiple of that from which the learned reconstruction pays."""
+    return traits.exposure / max(SHARP, SHARP_PER_ROUGHNESS * traits.roughness)
+
+
 def is_sharp(traits: Traits, shape: tuple[int, ...]) -> bool:
-    least = max(SHARP, SHARP_PER_ROUGHNESS * traits.roughness)
-    return traits.exposure > least and min(shape) >= SHARP_SIDE
+    return sharpness(traits) > 1 and min(shape) >= SHARP_SIDE
 
 
 def _goal(usual: float, difference: float, tol: float | None) -> float:

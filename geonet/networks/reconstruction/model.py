@@ -19,6 +19,8 @@ from geonet.networks.reconstruction.patches import Patches, neighbours
 __all__ = ["Reconstruction", "ReconstructionConfig", "recipe"]
 
 CELLS_PER_DENSITY = 96
+MASKED = 0.2
+"""This share of the densities is cut off along the sides of cells, as by a mask or by a wall."""
 
 
 class Reconstruction(Model):
@@ -36,6 +38,7 @@ class Reconstruction(Model):
         """
         rng = np.random.default_rng(int(torch.randint(2**62, (), generator=generator)))
         blocks = _blocks(to_host(ends).reshape(-1, *grid.shape), rng)
+        _mask_some(blocks, rng)
         masses = np.einsum("...k->...", blocks)
         patches = Patches.of(masses, neighbours(grid.ndim, self.config.square_reach))
         chosen = _drawn_by_mass(masses, patches.cells, rng)
@@ -66,7 +69,18 @@ def _blocks(fine: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     fine = fine[:, *(slice(a, a + n * CUTS) for a, n in zip(starts, shape, strict=True))]
     fine = fine.reshape(count, *(size for n in shape for size in (n, CUTS)))
     order = (0, *range(1, 2 * ndim, 2), *range(2, 2 * ndim + 1, 2))
-    return fine.transpose(order).reshape(count, *shape, -1)
+    return fine.transpose(order).copy().reshape(count, *shape, -1)
+
+
+def _mask_some(blocks: np.ndarray, rng: np.random.Generator) -> None:
+    """Empty the cells outside a box or, more rarely, a ball about a cell that is drawn by mass."""
+    for density in (blocks[k] for k in np.flatnonzero(rng.random(len(blocks)) < MASKED)):
+        shape, masses = density.shape[:-1], density[..., 0].ravel().astype(float) + 1e-30
+        centre = np.unravel_index(rng.choice(len(masses), p=masses / masses.sum()), shape)
+        halves = np.exp(rng.uniform(0, np.log(max(shape)), len(shape)))
+        middle = centre + rng.uniform(-1, 1, len(shape)) * halves
+        places = (np.moveaxis(np.indices(shape), 0, -1) - middle) / halves
+        density[np.linalg.norm(places, 2 if rng.random() < 0.25 else np.inf, axis=-1) > 1] = 0
 
 
 def _drawn_by_mass(masses: np.ndarray, cells: np.ndarray, rng: np.random.Generator) -> np.ndarray:

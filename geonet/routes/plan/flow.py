@@ -6,7 +6,7 @@ import numpy as np
 
 from geonet.arrays.kinds import Array, to_host
 from geonet.grid import Grid
-from geonet.grids.points import Mover, straight_mover
+from geonet.grids.points import LEAST_MOVING, Mover, straight_mover
 from geonet.grids.sharpening import resample
 from geonet.grids.support import least_square_distance
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
@@ -132,5 +132,11 @@ class PlanFlow:
         cuts = cuts if grid.cells * math.prod(cuts) <= MOST_MOVING_SUB_CELLS else (1,) * grid.ndim
         shape = tuple(map(int.__mul__, grid.shape, cuts))
         velocity, density = (field.astype(np.float32) for field in self._motion(0.0, shape))
+        if self._cells.sharpen and shape != grid.shape:
+            # A point in the empty part of a cell goes with the rest of that cell.
+            means = self._motion(0.0, grid.shape)[0]
+            for axis, cut in enumerate(cuts):
+                means = means.repeat(cut, 2 + axis)
+            np.copyto(velocity, means, where=density <= LEAST_MOVING)
         move = straight_mover(velocity, density, t, np.zeros((1, grid.ndim)), cuts)
         return lambda points: move(to_host(points))
