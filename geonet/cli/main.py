@@ -4,17 +4,20 @@ import sys
 
 import typer
 
+from geonet.cli.barycenter import barycenter
 from geonet.cli.errors import one_line_errors
-from geonet.cli.morph import MorphCommand, morph
+from geonet.cli.morph import morph
+from geonet.cli.options import ListsCommand
 from geonet.cli.train import train
 
 app = typer.Typer(
-    help="Wasserstein geodesics between pictures, volumes and tables.",
+    help="Wasserstein geodesics and barycenters of pictures, volumes and tables.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command(cls=MorphCommand)(morph)
+app.command(cls=ListsCommand)(morph)
+app.command(cls=ListsCommand)(barycenter)
 app.command()(train)
 
 

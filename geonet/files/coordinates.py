@@ -12,14 +12,18 @@ _MOST_CELLS = 2**22
 
 
 def on_one_grid(rasters: list[Raster], names: list[str]) -> tuple[list[Raster], list[str]]:
-    """Return the rasters with even cells that start at one place, and notes on what changed."""
+    """Return the rasters with even cells that start at one place, and notes on what changed.
+
+    Those that had coordinates get the common grid's, which are as long as the longest raster.
+    """
     if not any(labels is not None for raster in rasters for labels in raster.coordinates):
         return rasters, []
-    lengths, notes = [], []
+    lengths, axes, notes = [], [], []
     for axis in range(len(rasters[0].shape)):
         labels = [raster.coordinates[axis] if raster.coordinates else None for raster in rasters]
         given = [axis_labels for axis_labels in labels if axis_labels is not None]
         length = _shared_step(given) if given else 1.0
+        centres = max(given, key=len) if given else None
         if length is None:
             _check_labels(labels, names)
             cells_beside = max(raster.values.size // raster.shape[axis] for raster in rasters)
@@ -34,8 +38,11 @@ def on_one_grid(rasters: list[Raster], names: list[str]) -> tuple[list[Raster], 
                 f"{centres[-1]:.8g}, with the values as the heights of a curve."
             )
         lengths.append(length)
-    cell = CellSize(tuple(lengths))
-    return [replace(r, cell=cell, coordinates=()) if r.coordinates else r for r in rasters], notes
+        axes.append(centres)
+    cell, shared = CellSize(tuple(lengths)), tuple(axes)
+    return [
+        replace(r, cell=cell, coordinates=shared) if r.coordinates else r for r in rasters
+    ], notes
 
 
 def _shared_step(given: list[np.ndarray]) -> float | None:

@@ -55,8 +55,8 @@ def reoriented(scan: Raster, like: np.ndarray) -> Raster:
 def write_nifti(
     file: BinaryIO, reel: Reel, cell: CellSize, affine: np.ndarray | None, compress: bool
 ) -> None:
-    """Write grey frames as one scan with time along its fourth axis."""
-    shape = (*(*reel.shape, 1, 1)[:3], reel.count)
+    """Write grey frames as one scan, with any time along its fourth axis."""
+    shape = reel.shape if reel.still else (*(*reel.shape, 1, 1)[:3], reel.count)
     if affine is None:
         affine = np.diag([*(*cell.lengths, 1, 1)[:3], 1])
     header = (

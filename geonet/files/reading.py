@@ -14,6 +14,7 @@ PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 STACKS = (".tif", ".tiff")
 SCANS = (".nii", ".nii.gz")
 TABLES = (".csv", ".tsv")
+TEXTS = (*TABLES, ".txt")
 SUFFIXES = (*PICTURES, *STACKS, ".npy", *TABLES)
 """What is read from a folder. A scan's cell size would be lost there, and most text is no table."""
 
@@ -70,7 +71,7 @@ def _decode(path: Path, layout: TableLayout, volume: bool) -> Raster:
     suffix = suffix_of(path)
     if suffix in PICTURES:
         return read_picture(path)
-    if suffix in (*TABLES, ".txt"):
+    if suffix in TEXTS:
         return read_table(path, layout)
     if suffix == ".npy":
         return _read_array(path, volume)

@@ -9,6 +9,7 @@ from geonet.morph.background import has_empty_border
 from geonet.morph.placement import shape_text
 
 Shape = tuple[int, ...]
+MOST_NAMED = 4
 
 
 def default_fits(amounts: list[np.ndarray], white: float | None) -> list[str]:
@@ -36,10 +37,10 @@ def fit_all(
     ]
     notes = []
     if used := sorted({fit for shape, fit in zip(shapes, fits, strict=True) if shape != canvas}):
-        notes.append(
-            f"Sizes {' and '.join(map(shape_text, dict.fromkeys(shapes)))} were brought to "
-            f"{shape_text(canvas)} by --fit {' and '.join(used)}."
-        )
+        sizes = list(map(shape_text, dict.fromkeys(shapes)))
+        many = len(sizes) > MOST_NAMED
+        named = f"{len(sizes)} different sizes" if many else f"Sizes {' and '.join(sizes)}"
+        notes.append(f"{named} were brought to {shape_text(canvas)} by --fit {' and '.join(used)}.")
     if final != canvas:
         notes.append(f"Resized from {shape_text(canvas)}; W2 keeps the inputs' units.")
     return fitted, np.divide(canvas, final), notes

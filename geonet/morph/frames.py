@@ -1,6 +1,7 @@
 """Draw the frames of a morph one after another, so that they are never all in memory."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -10,6 +11,7 @@ from geonet.interface.api import geodesic
 from geonet.interface.path import ConvergenceError, Geodesic
 from geonet.morph.keys import KeyFrames
 from geonet.morph.levels import round_keeping_total, spill
+from geonet.morph.mixing import channel_totals, colours_of, painted, with_opacity
 
 # Small frames cost per call and large ones per cell, so each call draws about this many cells.
 CHUNK_CELLS = 2**18
@@ -26,47 +28,42 @@ def timeline(legs: int, count: int, bounce: bool) -> list[tuple[int, float]]:
     return forth + forth[-2:0:-1] if bounce else forth
 
 
-def solve(keys: KeyFrames, leg: int, **options: Any) -> Geodesic:
+def solve(pair: KeyFrames, **options: Any) -> Geodesic:
     """Return the geodesic of the channels' sum.
 
     The sum, unlike luma, weighs blue as much as green, so equal shapes have equal mass.
     """
-    source, target = (end.sum(axis=0) for end in keys.ends(leg))
+    source, target = (end.sum(axis=0) for end in pair.layers())
+    with explaining_failure():
+        return geodesic(source, target, spacing=pair.placement.cell.lengths, **options)
+
+
+@contextmanager
+def explaining_failure() -> Iterator[None]:
+    """Reword a failed solve for someone who has options, and no result to look into."""
     try:
-        return geodesic(source, target, spacing=keys.placement.cell.lengths, **options)
+        yield
     except ConvergenceError as error:
         raise RuntimeError(
-            f"the solve stopped at a residual of {error.residual:.3g}, so its frames may be wrong. "
-            "Pass a --tol above that to accept them."
+            f"the solve stopped at a residual of {error.residual:.3g}, so its result may be wrong. "
+            "Pass a --tol above that to accept it."
         ) from error
 
 
 def draw_amounts(
-    keys: KeyFrames, paths: list[Geodesic], moments: list[tuple[int, float]]
+    legs: list[KeyFrames], paths: list[Geodesic], moments: list[tuple[int, float]]
 ) -> Iterator[np.ndarray]:
     """Yield the frames ``(channel, *shape)`` of a timeline, with opacity last if it is kept."""
     for leg, group in groupby(moments, key=lambda moment: moment[0]):
         times = [t for _, t in group]
-        frames = _between(keys.ends(leg), paths[leg], times)
+        frames = _between(legs[leg].layers(), paths[leg], times)
         for t, frame in zip(times, frames, strict=True):
-            if keys.moves_opacity(leg):
-                yield np.concatenate([frame[:-1], frame.sum(axis=0)[None] / keys.channels])
-            elif keys.opacities:
-                faded = (1 - t) * keys.opacities[leg] + t * keys.opacities[leg + 1]
-                yield np.concatenate([frame, np.maximum(faded, frame.max(axis=0))])
-            else:
-                yield frame
+            yield with_opacity(frame, legs[leg], np.array([1 - t, t]))
 
 
 def _between(ends: list[np.ndarray], path: Geodesic, times: list[float]) -> Iterator[np.ndarray]:
-    """Yield a frame ``(channel, *shape)`` for each time; each channel's total moves linearly.
-
-    A cell's colour is the mix of those that its mass has at the two ends, each weighted by the
-    amount that its end contributes.
-    """
-    per_channel = (-1,) + (1,) * (ends[0].ndim - 1)
-    first, last = (_totals(end).reshape(per_channel) for end in ends)
-    colours = [np.stack(list(end), axis=-1) for end in ends if len(end) > 1]
+    """Yield a frame ``(channel, *shape)`` for each time; each channel's total moves linearly."""
+    totals, colours = channel_totals(ends), [colours_of(end) for end in ends if len(end) > 1]
     step = max(1, CHUNK_CELLS // ends[0][0].size)
     for start in range(0, len(times), step):
         chunk = times[start : start + step]
@@ -76,24 +73,8 @@ def _between(ends: list[np.ndarray], path: Geodesic, times: list[float]) -> Iter
             if t in (0, 1):
                 yield ends[int(t)]
                 continue
-            frame = next(inner_masses)[None].astype(np.float64)
-            if colours:
-                frame = frame * (
-                    (1 - t) * first.sum() * _shares(path.warp(colours[0], t))
-                    + t * last.sum() * _shares(path.warp(colours[1], t, from_target=True))
-                )
-            drawn = _totals(frame).reshape(per_channel)
-            yield frame * (((1 - t) * first + t * last) / np.where(drawn > 0, drawn, 1))
-
-
-def _shares(colours: np.ndarray) -> np.ndarray:
-    """Return each channel's share of ``(*shape, channel)``, channels first; 0 where it is black."""
-    channels = np.moveaxis(colours, -1, 0).copy()
-    return channels / np.maximum(channels.sum(axis=0), np.finfo(float).tiny)
-
-
-def _totals(frame: np.ndarray) -> np.ndarray:
-    return frame.reshape(len(frame), -1).sum(axis=1)
+            carried = (path.warp(own, t, from_target=end == 1) for end, own in enumerate(colours))
+            yield painted(next(inner_masses), np.array([1 - t, t]), totals, carried)
 
 
 def to_values(frame: np.ndarray, keys: KeyFrames, dtype: np.dtype, gain: float = 1.0) -> np.ndarray:

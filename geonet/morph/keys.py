@@ -1,7 +1,7 @@
 """Bring the inputs to one grid, one set of channels and one unit."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,18 +47,27 @@ class KeyFrames:
     def channels(self) -> int:
         return len(self.amounts[0])
 
-    def moves_opacity(self, leg: int) -> bool:
-        return any(self.cut_outs[leg : leg + 2])
+    @property
+    def moves_opacity(self) -> bool:
+        return any(self.cut_outs)
 
-    def ends(self, leg: int) -> list[np.ndarray]:
-        """Return inputs ``leg`` and ``leg + 1`` as channels whose sum is the mass to move."""
-        pair = self.amounts[leg : leg + 2]
-        if not self.moves_opacity(leg):
-            return pair
+    def only(self, places: list[int]) -> "KeyFrames":
+        """Return some of the inputs, to be solved together."""
+        return replace(
+            self,
+            amounts=[self.amounts[place] for place in places],
+            opacities=[self.opacities[place] for place in places if self.opacities],
+            cut_outs=[self.cut_outs[place] for place in places],
+        )
+
+    def layers(self) -> list[np.ndarray]:
+        """Return each input as channels whose sum is the mass to move."""
+        if not self.moves_opacity:
+            return self.amounts
         # One more channel makes the sum proportional to the opacity.
         return [
             np.concatenate([amount, (self.channels * opacity - amount.sum(axis=0)).clip(0)])
-            for amount, opacity in zip(pair, self.opacities[leg : leg + 2], strict=True)
+            for amount, opacity in zip(self.amounts, self.opacities, strict=True)
         ]
 
 

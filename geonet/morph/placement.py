@@ -20,15 +20,27 @@ class Placement:
     cell: CellSize
     affine: np.ndarray | None
     stated: bool
+    rulers: tuple[tuple[float, float] | None, ...] = ()
+    """Along each axis that tables label, the first cell's label and the step to the next."""
+
+    def labels(self, shape: tuple[int, ...]) -> list[np.ndarray | None]:
+        return [
+            None if ruler is None else ruler[0] + ruler[1] * np.arange(n)
+            for ruler, n in zip(self.rulers or [None] * len(shape), shape, strict=True)
+        ]
 
     def scaled(self, factors: np.ndarray) -> "Placement":
         """Return the same box, cut into cells that are ``factors`` times as long."""
         cell = CellSize(tuple((factors * self.cell.lengths).tolist()), self.cell.unit)
+        rulers = tuple(
+            ruler and (ruler[0] + ruler[1] * (factor - 1) / 2, ruler[1] * factor)
+            for ruler, factor in zip(self.rulers, factors.tolist(), strict=False)
+        )
         if self.affine is None:
-            return replace(self, cell=cell)
+            return replace(self, cell=cell, rulers=rulers)
         to_old_index = np.diag([*(*factors, 1, 1)[:3], 1])
         to_old_index[: len(factors), 3] = (factors - 1) / 2
-        return replace(self, cell=cell, affine=self.affine @ to_old_index)
+        return replace(self, cell=cell, rulers=rulers, affine=self.affine @ to_old_index)
 
 
 def shape_text(shape: tuple[int, ...]) -> str:
@@ -73,7 +85,13 @@ def place(
     _check_places(rasters, names, min(cell.lengths))
     if cell != CellSize((1.0,) * ndim):
         notes.append(f"Cells measure {cell}, as {first} states; W2 is in that unit.")
-    return rasters, Placement(cell, affine, stated=True), notes
+    coordinates = next((raster.coordinates for raster in rasters if raster.coordinates), ())
+    rulers = tuple(None if labels is None else _ruler(labels) for labels in coordinates)
+    return rasters, Placement(cell, affine, stated=True, rulers=rulers), notes
+
+
+def _ruler(labels: np.ndarray) -> tuple[float, float]:
+    return float(labels[0]), float(labels[-1] - labels[0]) / max(len(labels) - 1, 1)
 
 
 def _shared_ndim(rasters: list[Raster], names: list[str], spacing: tuple[float, ...] | None) -> int:

@@ -1,4 +1,4 @@
-"""Flat pictures of frames, for animations and strips."""
+"""Flat pictures of frames, for animations, strips and stills."""
 
 import math
 from dataclasses import dataclass
@@ -61,9 +61,9 @@ def _depth_axis(keys: KeyFrames) -> int:
 
 
 def _with_opacity(frame: np.ndarray, keys: KeyFrames, view: View) -> np.ndarray:
-    """Return 8-bit colours that are not multiplied by the opacity, then the opacity."""
-    opacity = frame[-1:] / (keys.white or 1)
-    alpha = np.rint(255 * opacity.clip(0, 1))
+    """Return colours that are not multiplied by the opacity, then the opacity."""
+    top, opacity = np.iinfo(view.dtype).max, frame[-1:] / (keys.white or 1)
+    alpha = np.rint(top * opacity.clip(0, 1))
     colours = view.gain * frame[:-1] / np.where(alpha > 0, opacity, np.inf)
-    colours = colours if keys.paper is None else 255 - colours
-    return np.dstack([*np.rint(colours.clip(0, 255)), *alpha]).astype(np.uint8)
+    colours = colours if keys.paper is None else top - colours
+    return np.dstack([*np.rint(colours.clip(0, top)), *alpha]).astype(view.dtype)

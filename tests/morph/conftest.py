@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from geonet.cli.main import main
-from geonet.cli.morph import COMPILING
+from geonet.cli.reporting import COMPILING
 
 
 @pytest.fixture
