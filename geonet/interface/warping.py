@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,8 +19,26 @@ from geonet.interface.layout import Layout
 from geonet.memory import require_warp_memory
 from geonet.routes.flow import Flow
 
+if TYPE_CHECKING:
+    from geonet.interface.path import Geodesic
+
 Gather = Callable[[Callable[[Flow], Array]], Array]
 """From a member of a flow to that member of every pair."""
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Each pair's frame at time ``t``, its velocity, and its cells that have mass."""
+
+    t: float
+    frames: np.ndarray
+    velocity: np.ndarray
+    occupied: list[np.ndarray]
+
+
+def warped_frame(path: "Geodesic", t: float) -> np.ndarray:
+    """Return one pair's frame, flat, as `warp` draws it at ``t``, so that it is drawn only once."""
+    return path._warper.motion(path._gather, t).frames.ravel()
 
 
 class Warper:
@@ -28,7 +47,7 @@ class Warper:
     def __init__(self, layout: Layout, masses: Array) -> None:
         self._layout, self._masses = layout, masses
         self._departures: dict[int, list[Departure]] = {}
-        self._latest: tuple[float, np.ndarray, list[np.ndarray]] | None = None
+        self._latest: Motion | None = None
 
     def warp(self, gather: Gather, values: Any, t: float, labels: bool | None, end: int) -> Array:
         """Return ``values`` at the cells of the source (``end`` 0) or target (1), at time ``t``."""
@@ -50,12 +69,12 @@ class Warper:
     def _carried(
         self, gather: Gather, rows: np.ndarray, t: float, labels: bool, end: int
     ) -> np.ndarray:
-        departures, (velocity, occupied) = self._departed(gather, end), self._motion(gather, t)
+        departures, now = self._departed(gather, end), self.motion(gather, t)
         read = np.require(rows, rows.dtype if labels else np.float64, ["C", "W"])
         result = allocate((len(departures), *rows.shape[1:]), read.dtype)
 
         def carry(pair: int) -> None:
-            stencil = departures[pair].stencil(t - end, velocity[pair], occupied[pair])
+            stencil = departures[pair].stencil(t - end, now.velocity[pair], now.occupied[pair])
             (stencil.vote if labels else stencil.blend)(read[pair % len(read)], result[pair])
 
         spread(carry, range(len(result)))
@@ -74,15 +93,14 @@ class Warper:
     def _haze_levels(self) -> list[float]:
         return list(map(haze_level, to_host(self._masses)))
 
-    def _motion(self, gather: Gather, t: float) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Return each pair's velocity, and its cells that have mass."""
+    def motion(self, gather: Gather, t: float) -> Motion:
         latest, grid = self._latest, self._layout.inner
-        if latest is None or latest[0] != t:
+        if latest is None or latest.t != t:
             frames = to_host(gather(lambda flow: flow.frames((t,), grid.shape)))
             levels = self._haze_levels if 0 < t < 1 else [0.0] * len(frames)
             occupied = list(map(above_haze, frames.reshape(len(frames), -1), levels))
-            latest = self._latest = t, _velocity(gather, t), occupied
-        return latest[1:]
+            latest = self._latest = Motion(t, frames, _velocity(gather, t), occupied)
+        return latest
 
 
 def _velocity(gather: Gather, t: float) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from geonet.interface.api import geodesic
 from geonet.interface.path import ConvergenceError, Geodesic
+from geonet.interface.warping import warped_frame
 from geonet.morph.keys import KeyFrames
 from geonet.morph.levels import round_keeping_total, spill
 from geonet.morph.mixing import channel_totals, colours_of, painted, with_opacity
@@ -64,17 +65,21 @@ def draw_amounts(
 def _between(ends: list[np.ndarray], path: Geodesic, times: list[float]) -> Iterator[np.ndarray]:
     """Yield a frame ``(channel, *shape)`` for each time; each channel's total moves linearly."""
     totals, colours = channel_totals(ends), [colours_of(end) for end in ends if len(end) > 1]
-    step = max(1, CHUNK_CELLS // ends[0][0].size)
+    inner = [t for t in times if 0 < t < 1]
+    masses = (warped_frame(path, t) for t in inner) if colours else _in_chunks(path, inner, ends[0])
+    for t in times:
+        if t in (0, 1):
+            yield ends[int(t)]
+            continue
+        carried = (path.warp(own, t, from_target=end == 1) for end, own in enumerate(colours))
+        frame = next(masses).reshape(ends[0].shape[1:])
+        yield painted(frame, np.array([1 - t, t]), totals, carried)
+
+
+def _in_chunks(path: Geodesic, times: list[float], end: np.ndarray) -> Iterator[np.ndarray]:
+    step = max(1, CHUNK_CELLS // end.size)
     for start in range(0, len(times), step):
-        chunk = times[start : start + step]
-        inner = [t for t in chunk if 0 < t < 1]
-        inner_masses = iter(np.asarray(path.frames(inner)) if inner else ())
-        for t in chunk:
-            if t in (0, 1):
-                yield ends[int(t)]
-                continue
-            carried = (path.warp(own, t, from_target=end == 1) for end, own in enumerate(colours))
-            yield painted(next(inner_masses), np.array([1 - t, t]), totals, carried)
+        yield from np.asarray(path.frames(times[start : start + step]))
 
 
 def to_values(frame: np.ndarray, keys: KeyFrames, dtype: np.dtype, gain: float = 1.0) -> np.ndarray:
