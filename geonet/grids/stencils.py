@@ -21,7 +21,8 @@ class Stencil:
 
     def blend(self, values: np.ndarray, out: np.ndarray) -> None:
         """Write the weighted means of float64 ``(cells, channels)``, never beyond their range."""
-        _blend(self.firsts, self.offsets, self.weights, values, out)
+        # The length of a tuple is known when compiling, so the loops over it are unrolled.
+        _blend(self.firsts, tuple(self.offsets), self.weights, values, out)
 
     def vote(self, labels: np.ndarray, out: np.ndarray) -> None:
         """Write the row of ``(cells, channels)`` whose copies have the most weight."""
@@ -44,7 +45,7 @@ class Stencil:
 @partial(compiled, fastmath={"contract", "nnan", "nsz"}, _nrt=False)
 def _blend(
     firsts: np.ndarray,
-    offsets: np.ndarray,
+    offsets: tuple[np.uint32, ...],
     weights: np.ndarray,
     values: np.ndarray,
     out: np.ndarray,
