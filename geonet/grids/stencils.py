@@ -56,7 +56,7 @@ def _blend(
             for channel in range(values.shape[1]):
                 out[i, channel] = values[firsts[i], channel]
             continue
-        total, used = 0.0, np.uint64(0)
+        total, used = 0.0, offsets[0]
         for corner in range(len(offsets)):
             total += weights[corner, i]
             used = offsets[corner] if weights[corner, i] > 0 else used
