@@ -70,7 +70,10 @@ def grid_of(arrays: dict[str, Array], spacing: Any, form: Form) -> Grid:
     (source, *others), free = arrays.values(), int(form == "stacks")
     if others and tuple(source.shape[free:]) != tuple(others[0].shape[free:]):
         shapes = " and ".join(f"{name} has shape {tuple(x.shape)}" for name, x in arrays.items())
-        raise ValueError(f"{shapes}; they must share one grid. Pad or resample one of them first.")
+        advice = "Pad or resample one of them first."
+        if free and source.ndim != others[0].ndim:
+            advice = "The first axis counts the densities, so give a single one as density[None]."
+        raise ValueError(f"{shapes}; they must share one grid. {advice}")
     shape = tuple(source.shape[form != "single" :])
     if not 1 <= len(shape) <= 3:
         advice = {

@@ -31,11 +31,14 @@ def resample(
         np.float64(2.0)
     """
     masses = inputs.as_array(masses, "masses")
-    spacing = (1.0,) * masses.ndim
-    call = Call.of({"masses": masses}, "single", method, spacing, reconstruction=reconstruction)
+    spacing, is_empty = (1.0,) * masses.ndim, not masses.any()
+    given = {"masses": masses + 1 if is_empty else masses}
+    call = Call.of(given, "single", method, spacing, reconstruction=reconstruction)
     layout, shape = call.layout, inputs.checked_shape(shape, masses.ndim)
     require_frames_memory(1, shape)
     reduced = layout.reduced(shape)
-    total = float(call.totals[0, 0]) * math.prod(reduced) / math.prod(shape)
+    total = (not is_empty) * float(call.totals[0, 0]) * (math.prod(reduced) / math.prod(shape))
+    if total == math.inf:
+        raise ValueError("masses adds up to more than double precision holds. Scale it down first.")
     result = call.networks.resample(call.masses[:, 0], reduced)[:, None] * total
     return layout.handed_back(layout.widened(result, shape)[:, 0])

@@ -85,7 +85,8 @@ class _Ready:
         self._lines: dict[tuple[int, ...], quantile.Line] = {}
         if job.grid.ndim > 1:
             self.inputs = Inputs(masses, job.grid)
-            self.plans = PlanDistances(to_host(masses), job.grid, job.exact)
+            broad = [not job.exact and x.roughness < tolerances.THIN for x in self.inputs.traits]
+            self.plans = PlanDistances(to_host(masses), job.grid, broad)
 
     def between(self, pairs: np.ndarray) -> np.ndarray:
         """Return W2 for each of ``pairs``, which are places ``(count, 2)``."""

@@ -80,6 +80,11 @@ times the roughness."""
 PLAN_GROWTH, MOST_DEFAULT_POINTS = 4, 2**16
 """Each further plan has so many times the sub-cells, up to this count if no ``tol`` is set."""
 
+# Distance matrices
+
+THIN = 2.2
+"""From this roughness on, much of an input is one cell wide, and whole cells overstate W2."""
+
 # Barycenters
 
 ROUGH_MEAN = 2.0
@@ -168,7 +173,7 @@ def midpoint_error(problem: Problem, pair: int, refined: bool = False) -> float:
 
 def plan_points(problem: Problem, masses: np.ndarray) -> int:
     """Return the budget of sub-cells for one problem's ``masses``, ``(inputs, *shape)``."""
-    if problem.ends.sharpen is None:
+    if problem.ends.sharpen is None or problem.traits[0].difference <= UNLIKE:
         return PLAN_POINTS
     levels = [end[end > 0] for end in masses]
     if all(own.min() == own.max() for own in levels):  # Flat blocks have no detail to find.

@@ -1,10 +1,11 @@
 """The barycenter that the potentials of `Spokes` describe."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from geonet.arrays.kinds import Array, as_double, beside, marginals, to_host
+from geonet.arrays.kinds import Array, as_double, as_single, beside, joined, marginals, to_host
 from geonet.grid import Grid
 from geonet.grids.levels import prolong
 from geonet.grids.sharpening import resample
@@ -13,7 +14,8 @@ from geonet.routes.flow import Shape
 from geonet.routes.midpoint.checks import Limits
 from geonet.routes.midpoint.cropping import Crop, common_crop
 from geonet.routes.midpoint.drawing import draw_versions, placed
-from geonet.routes.midpoint.ends import Traits, own_traits
+from geonet.routes.midpoint.ends import Ends, Traits, own_traits
+from geonet.routes.midpoint.energy import distance_and_doubt
 from geonet.routes.midpoint.flow import ERROR_PER_GAP
 from geonet.routes.midpoint.problem import LEAST_EXPOSURE, Problem
 from geonet.routes.midpoint.route import measured, solve_coarse_to_fine
@@ -51,6 +53,23 @@ class MidpointMean:
         assert isinstance(problem.ends, Spokes)
         found, _ = solve_coarse_to_fine(problem.ends, [limits], None)
         return cls(problem.crop.whole.shape, problem.crop, problem.ends, found)
+
+    def distance_and_doubt(self) -> tuple[float, float]:
+        """Return the weighted root mean squares, over the inputs, of a pair's two figures."""
+        ends, potential, origins = self.ends, self.found.potential, self.crop.origins[0]
+        pulled = self.found.pulled or ends.pull_back(potential)
+        own = pulled.masses / as_single(pulled.totals / ends.grid.cells).reshape(
+            -1, *[1] * (ends.grid.ndim + 1)
+        )
+        mean = own - pulled.residual / 2
+        pairs = Ends(joined([mean, ends.densities.swapaxes(0, 1)], 1), ends.grid)
+        totals = np.full((len(own), 2), float(ends.grid.cells))
+        pulled = replace(pulled, masses=joined([mean, own], 1), totals=totals, residual=own - mean)
+        middle = np.broadcast_to(ends.weights @ origins, origins.shape)
+        crop = replace(self.crop, origins=np.stack([middle, origins], 1))
+        figures = distance_and_doubt(pairs, crop, potential.swapaxes(0, 1) / 2, pulled)
+        distance, doubt = np.sqrt(np.square(figures) @ ends.weights)
+        return distance, doubt
 
     def on_finer_grid(self, limits: Limits) -> "MidpointMean":
         ends = self.ends.doubled()

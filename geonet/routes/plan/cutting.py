@@ -38,13 +38,20 @@ class SubCells:
     epsilon: float
 
     @classmethod
-    def of(cls, supports: list[Support], cuts: list[Shape], blur: float, grid: Grid) -> "SubCells":
+    def of(
+        cls,
+        supports: list[Support],
+        cuts: list[Shape],
+        blur: float,
+        grid: Grid,
+        leaning: bool = False,
+    ) -> "SubCells":
         """``blur`` is the root of epsilon, in sub-cells."""
         ends = list(zip(supports, cuts, strict=True))
         points = max(int(np.count_nonzero(box.masses)) * math.prod(own) for box, own in ends)
         require_memory(f"A rough pair of shape {grid.shape}", BYTES_PER_POINT * points)
         apply: Any = spread if points > POINTS_PER_THREAD else map
-        pyramids = list(apply(lambda end: pyramid(end[0], end[1], grid), ends))
+        pyramids = list(apply(lambda end: pyramid(end[0], end[1], grid, leaning), ends))
         return cls(supports, cuts, pyramids, epsilon_for(blur, grid, *cuts))
 
     @property
@@ -60,8 +67,8 @@ class SubCells:
         return solve_plan(self.pyramids[0], self.pyramids[1], self.epsilon, goal)
 
 
-def pyramid(box: Support, cuts: Shape, grid: Grid) -> Pyramid:
-    return pyramid_of(occupied_sub_cells(box, cuts), box, cuts, grid.spacing)
+def pyramid(box: Support, cuts: Shape, grid: Grid, leaning: bool = False) -> Pyramid:
+    return pyramid_of(occupied_sub_cells(box, cuts, leaning), box, cuts, grid.spacing)
 
 
 def epsilon_for(blur: float, grid: Grid, first: Shape, second: Shape) -> float:

@@ -14,17 +14,20 @@ from geonet.routes.plan import divergence
 from geonet.routes.plan.clouds import Pyramid, pyramid_of
 from geonet.routes.plan.cutting import WIDEST_BLUR, epsilon_for, pyramid
 from geonet.routes.plan.levels import solve_compiled
+from geonet.routes.plan.potentials import held_potentials
 from geonet.routes.plan.sub_cells import MOST_BOX, occupied
 
 FAR = 1.75
 """Inputs that are this many cells apart need no sub-cells: whole ones give W2 to within 1 %."""
 WHOLE_CELL_BLUR, WHOLE_CELL_GOAL = 0.9, 0.025
+OWN_GOAL = 1e-5
+"""That of an input's plan to itself, which serves pairs however alike."""
 LEAN = 0.5
 """Points at the cells' middles spread an input too much, and at their centres of mass too little.
 So they go this share of the way."""
 
 
-class _Ready(NamedTuple):
+class _Prepared(NamedTuple):
     pyramid: Pyramid
     epsilon: float
     own_cost: float
@@ -32,13 +35,13 @@ class _Ready(NamedTuple):
 
 
 class PlanDistances:
-    """``masses`` is ``(count, *grid.shape)``. If ``exact``, every distance is a geodesic's own."""
+    """``masses`` is ``(count, *grid.shape)``. Only ``broad`` inputs may keep their cells whole."""
 
-    def __init__(self, masses: np.ndarray, grid: Grid, exact: bool) -> None:
+    def __init__(self, masses: np.ndarray, grid: Grid, broad: list[bool]) -> None:
         self.masses, self.grid = masses, grid
         square = max(grid.spacing) <= WIDEST_BLUR * min(grid.spacing)
-        self._whole_first = not exact and square and grid.cells << grid.ndim <= MOST_BOX
-        self._ready: dict[tuple[int, Shape | None], _Ready] = {}
+        self._whole = [own and square and grid.cells << grid.ndim <= MOST_BOX for own in broad]
+        self._ready: dict[tuple[int, Shape | None], _Prepared] = {}
         # An order that depends on the inputs alone, so that swapping two changes nothing.
         ramp = np.sqrt(np.arange(grid.cells))
         self._ranks = np.einsum("ik,k->i", masses.reshape(len(masses), -1), ramp).tolist()
@@ -46,7 +49,7 @@ class PlanDistances:
     def between(self, first: int, second: int, goal: float) -> float:
         """Return W2, given the ``goal`` that the misfit of the pair's frames would have."""
         pair = sorted((first, second), key=self._ranks.__getitem__)
-        if self._whole_first:
+        if self._whole[first] and self._whole[second]:
             distance = self._distance(pair, None, WHOLE_CELL_GOAL)
             if distance >= FAR * max(self.grid.spacing):
                 return distance
@@ -54,11 +57,11 @@ class PlanDistances:
         return self._distance(pair, cuts, divergence.own_goal(goal))
 
     def _distance(self, pair: list[int], cuts: Shape | None, goal: float) -> float:
-        a, b = (self._ready.get((k, cuts)) or self._prepare(k, cuts, goal) for k in pair)
+        a, b = (self._ready.get((k, cuts)) or self._prepare(k, cuts) for k in pair)
         cost = _cost(a.pyramid, b.pyramid, a.epsilon, goal)
         return math.sqrt(max(cost - (a.own_cost + b.own_cost) / 2, 0.0))
 
-    def _prepare(self, index: int, cuts: Shape | None, goal: float) -> _Ready:
+    def _prepare(self, index: int, cuts: Shape | None) -> _Prepared:
         """Without ``cuts`` the cells stay whole, and lean towards their centres of mass."""
         masses, grid = self.masses[index], self.grid
         box, ones = Support(masses, (0,) * grid.ndim), (1,) * grid.ndim
@@ -71,15 +74,16 @@ class PlanDistances:
         else:
             clouds = pyramid(box, cuts, grid)
             epsilon = epsilon_for(divergence.BLUR, grid, cuts, cuts)
-        self._ready[index, cuts] = _Ready(clouds, epsilon, _cost(clouds, clouds, epsilon, goal))
+        self._ready[index, cuts] = _Prepared(
+            clouds, epsilon, _cost(clouds, clouds, epsilon, OWN_GOAL)
+        )
         return self._ready[index, cuts]
 
 
 def _cost(sources: Pyramid, targets: Pyramid, epsilon: float, goal: float) -> float:
     """Return the dual value of the entropic plan. It errs by the square of the misfit."""
     plan = solve_compiled(sources, targets, epsilon, goal)
-    rows, columns = (
-        plan.row_potential * plan.rows.masses,
-        plan.column_potential * plan.columns.masses,
+    rows, columns = held_potentials(plan)
+    return float(
+        np.add.reduce(rows * plan.rows.masses) + np.add.reduce(columns * plan.columns.masses)
     )
-    return float(np.add.reduce(rows) + np.add.reduce(columns))

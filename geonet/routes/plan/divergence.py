@@ -12,6 +12,7 @@ from geonet.routes.flow import Shape
 from geonet.routes.plan.clouds import Cloud, cloud_at
 from geonet.routes.plan.cutting import SubCells, cuts_within
 from geonet.routes.plan.levels import Plan, solve_plan
+from geonet.routes.plan.potentials import held_potentials
 
 OWN_PLAN_POINTS = 2**14
 """Up to this many sub-cells, the distance has a plan of its own."""
@@ -35,7 +36,7 @@ class Divergence:
             cells, goal = SubCells.of(boxes, [cuts, cuts], BLUR, grid), own_goal(goal)
             plan, _ = cells.solve(goal)
         owns = [solve_plan(clouds, clouds, cells.epsilon, goal)[0] for clouds in cells.pyramids]
-        ways = zip((plan.row_potential, plan.column_potential), owns, strict=True)
+        ways = zip(held_potentials(plan), owns, strict=True)
         return cls(cells, [x - (own.row_potential + own.column_potential) / 2 for x, own in ways])
 
     def square_distance(self) -> float:

@@ -17,7 +17,7 @@ from geonet.grids.support import Support, supports
 from geonet.memory import require_memory
 from geonet.routes.flow import Shape
 from geonet.routes.plan.clouds import Pyramid, cloud_at, from_level, pyramid_of
-from geonet.routes.plan.cutting import BYTES_PER_POINT, cuts_within, epsilon_for
+from geonet.routes.plan.cutting import BYTES_PER_POINT, cuts_within, epsilon_for, pyramid
 from geonet.routes.plan.flow import FINEST
 from geonet.routes.plan.levels import solve_compiled
 from geonet.routes.plan.sub_cells import occupied
@@ -30,10 +30,13 @@ ERROR_PER_GAIN = 0.35
 """The error that is left, as a share of what the last lattice changed."""
 SETTLED = 0.02
 """Steps that miss their goal have failed if the last one changed more than this."""
-FIRST_POINTS = 64
-"""The first lattice is the finest on which no input has more points than this."""
-COARSE_STEPS, MOST_STEPS = 3, 25
-FAINT = 1e-4
+FIRST_CELLS = 6
+"""The first lattice has at most so many cells along any axis. Starting from so wide a blur keeps the
+guess out of most of the poorer fixed points."""
+COARSE_STEPS, MOST_STEPS = 3, 60
+FEW_POINTS, COARSE_GOAL = 200, 0.02
+"""A coarse guess with no more points than this is cheap, and steps until it settles."""
+LEAST_POINT = 1e-4
 """Points with less than this share of the mean one's mass are dropped from the guess."""
 INPUTS_AT_ONCE = 32
 KEPT_BYTES_PER_POINT = 80
@@ -67,14 +70,9 @@ class PlanMean:
         require_memory(
             f"{len(masses)} rough inputs of shape {grid.shape}", needed * math.prod(cuts)
         )
-
-        def cut(cells: np.ndarray) -> Pyramid:
-            # The points stay at the sub-cells' middles, as those of a guess do.
-            (box,) = supports(cells[None], sharpen)
-            fine = resample(box.masses, tuple(map(int.__mul__, box.masses.shape, cuts)), sharpen)
-            return pyramid_of(occupied(box.masses, fine), box, cuts, grid.spacing)
-
-        self._inputs = spread(cut, list(masses))
+        self._inputs = spread(
+            lambda x: pyramid(supports(x[None], sharpen)[0], cuts, grid), list(masses)
+        )
         self._cuts, self._change = cuts, math.inf
         lattices = self._lattices(alike)
         self._fine = self._centred_mixture(lattices[-1], len(lattices) - 1)
@@ -89,10 +87,10 @@ class PlanMean:
         """Return one for each level of the pyramids. A coarse one may reach past the far walls."""
         widths = max(self._inputs, key=lambda own: len(own.widths)).widths[:, : self.grid.ndim]
         lattices = []
-        for level, sides in enumerate(widths):
+        for sides in widths:
             shape = np.ceil(self.grid.lengths / sides - 1e-6).astype(int)
             lattices.append(Grid(tuple(shape.tolist()), tuple(sides.tolist())))
-            if alike or all(len(cloud_at(x, level).masses) <= FIRST_POINTS for x in self._inputs):
+            if alike or shape.max() <= FIRST_CELLS:
                 break
         return lattices
 
@@ -114,15 +112,16 @@ class PlanMean:
         ) / lattice.spacing - 0.5
         field = np.zeros((1, lattice.cells))
         deposit(field, np.array(lattice.shape), np.ascontiguousarray(places.T), masses[None])
-        field[field < FAINT / np.count_nonzero(field)] = 0
+        field[field < LEAST_POINT / np.count_nonzero(field)] = 0
         return field.reshape(lattice.shape) / field.sum()
 
     def _stepped(self, guess: np.ndarray, lattice: Grid, level: int) -> np.ndarray:
         inputs = [from_level(own, level) for own in self._inputs]
-        for _ in range(COARSE_STEPS if level else MOST_STEPS):
+        for step in range(1, MOST_STEPS + 1):
             before, guess = guess, self._moved(guess, lattice, inputs)
             self._change = self._difference(before, guess)
-            if self._change <= self._goal:
+            hurried = level and step >= COARSE_STEPS and np.count_nonzero(guess) > FEW_POINTS
+            if hurried or self._change <= (COARSE_GOAL if level else self._goal):
                 break
         return guess
 

@@ -55,10 +55,12 @@ def solve(
         cuts[few] = cuts_within(boxes[few], grid.spacing, budget, halves)
     if difference <= ALIKE:
         cuts = [min(cuts, key=math.prod)] * 2
-    widest = LEANING_BLUR if leans_known(boxes[0], cuts[0]) else MOVING_BLUR
+    # Leaning points lie closer than their sub-cells, and would blur mass that is at rest.
+    leaning = difference > ALIKE and leans_known(boxes[0], cuts[0])
+    widest = LEANING_BLUR if leaning else MOVING_BLUR
     widest = widest if min(map(max, cuts)) > 1 else WHOLE_CELL_BLUR
     blur = RESTING_BLUR + (widest - RESTING_BLUR) * min(difference, 1)
-    cells = SubCells.of(boxes, cuts, blur, grid)
+    cells = SubCells.of(boxes, cuts, blur, grid, leaning)
     flow = PlanFlow(masses, grid, cells, order, goal)
     plan = flow.plan
     figures = {"misfit": [plan.misfit], "points": [float(cells.points)]}

@@ -10,7 +10,7 @@ from geonet.grids.support import Support, occupancy
 
 MOST_BOX = 2**23
 """The reconstruction fills a support's whole box, which may have this many sub-cells."""
-FAINT_SUB_CELL = 1e-6
+LEAST_SUB_CELL = 1e-6
 """A sub-cell with less than this share of its cell's mean density is left out."""
 
 
@@ -30,10 +30,11 @@ def leans_known(support: Support, cuts: tuple[int, ...]) -> bool:
     return support.sharpen is not None and 1 < max(cuts) < 4 and fits
 
 
-def occupied_sub_cells(support: Support, cuts: tuple[int, ...]) -> Occupied:
+def occupied_sub_cells(support: Support, cuts: tuple[int, ...], leaning: bool) -> Occupied:
+    """They have leans if ``leaning``, where those are known."""
     cells, sharpen = support.masses, support.sharpen
     shape = tuple(map(int.__mul__, cells.shape, cuts))
-    if sharpen and leans_known(support, cuts):
+    if leaning and sharpen and leans_known(support, cuts):
         return occupied(cells, *masses_and_moments(sharpen(cells, 4), shape))
     return occupied(cells, resample(cells, shape, sharpen))
 
@@ -41,7 +42,7 @@ def occupied_sub_cells(support: Support, cuts: tuple[int, ...]) -> Occupied:
 def occupied(cells: np.ndarray, fine: np.ndarray, *moments: np.ndarray) -> Occupied:
     """``fine`` has the sub-cells of ``cells``, and ``moments`` theirs along each axis or none."""
     cuts = list(map(int.__floordiv__, fine.shape, cells.shape))
-    least = np.where(occupancy(cells), cells * (FAINT_SUB_CELL / math.prod(cuts)), np.inf)
+    least = np.where(occupancy(cells), cells * (LEAST_SUB_CELL / math.prod(cuts)), np.inf)
     blocks = [size for pair in zip(cells.shape, cuts, strict=True) for size in pair]
     lit = fine.reshape(blocks) > least.reshape([size for n in cells.shape for size in (n, 1)])
     places = np.flatnonzero(lit)
