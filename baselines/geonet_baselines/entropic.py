@@ -1,6 +1,7 @@
 """What the Sinkhorn solvers share: the meaning of epsilon, and the choice of domain."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
@@ -8,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from geonet.grid import Grid
-from geonet_baselines.protocol import Masses, Solution, Solve, Status, UnsupportedError
-from geonet_baselines.same_grid import SameGridSolver
+from geonet_baselines.protocol import Masses, Query, Solution, Solve, Status, UnsupportedError
+from geonet_baselines.same_grid import SameGridSolver, on_output_grid
 
 FLOOR = 1e-30
 """The least mass of a cell. Exact zeros give 0 / 0 in POT, and wrong sums in OTT's log domain."""
@@ -37,12 +38,16 @@ class EntropicSolver(SameGridSolver):
         """Return the solve in one domain. The longest side of ``grid`` is 1."""
 
     def prepare_inner(self, grid: Grid, times: tuple[float, ...], device: str) -> Solve:
+        return self.in_domain(grid, lambda unit, log: self.prepare_domain(unit, times, device, log))
+
+    def in_domain(self, grid: Grid, prepare: Callable[[Grid, bool], Solve]) -> Solve:
+        """Return the solve that ``domain`` asks for, given ``prepare(unit grid, log)``."""
         unit = Grid(grid.shape, tuple(h / max(grid.lengths) for h in grid.spacing))
-        first = self.prepare_domain(unit, times, device, log=self.domain == "log")
+        first = prepare(unit, self.domain == "log")
         if self.domain != "auto":
             return first
 
-        in_log_domain = cache(lambda: self.prepare_domain(unit, times, device, log=True))
+        in_log_domain = cache(lambda: prepare(unit, True))
 
         def solve(source: Masses, target: Masses) -> Solution:
             solution = first(source, target)
@@ -56,6 +61,20 @@ class EntropicSolver(SameGridSolver):
             return replace(solution, message=solution.message or "repeated in the log domain")
 
         return solve
+
+
+@dataclass(frozen=True, kw_only=True)
+class BarycenterSolver(EntropicSolver):
+    """An entropic method that also averages more than two inputs."""
+
+    @abstractmethod
+    def prepare_mean(self, grid: Grid, device: str, log: bool) -> Solve:
+        """Return ``solve(densities, weights)`` in one domain, as `prepare_domain` does."""
+
+    def prepare_barycenter(self, query: Query) -> Solve:
+        grid, before, after = self.regridding(query)
+        mean = self.in_domain(grid, lambda unit, log: self.prepare_mean(unit, query.device, log))
+        return lambda stack, weights: on_output_grid(mean(before(stack), weights), after, query)
 
 
 def _broke_down(solution: Solution) -> bool:

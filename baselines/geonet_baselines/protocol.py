@@ -23,6 +23,15 @@ class Status(StrEnum):
     CRASHED = "crashed"
 
 
+class Goal(StrEnum):
+    """What is asked for. A solver serves the last two with ``prepare_barycenter(query)`` and
+    ``prepare_distances(query)``, if it has them. Their inputs lie along the first axis."""
+
+    GEODESIC = "geodesic"
+    BARYCENTER = "barycenter"  # solve(densities, weights) gives masses (1, *output shape)
+    DISTANCES = "distances"  # solve(densities) gives, in place of masses, the matrix of W2
+
+
 class UnsupportedError(Exception):
     """Raised by ``prepare`` for a query that the method cannot answer."""
 
@@ -39,6 +48,7 @@ class Query:
     output_grid: Grid
     times: tuple[float, ...]
     device: str = "cpu"
+    goal: Goal = Goal.GEODESIC
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,7 @@ class Solution:
 
 
 Solve = Callable[[Masses, Masses], Solution]
+SolveDistances = Callable[[Masses], Solution]
 
 
 class Solver(Protocol):

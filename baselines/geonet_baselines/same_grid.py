@@ -14,6 +14,8 @@ from geonet_baselines.protocol import Masses, Query, Solution, Solve, Status, Un
 MEMORY_LIMIT = 3 * 2**30
 """Bytes. A job that is estimated to need more is refused before it starts."""
 
+Regrid = Callable[[Masses], Masses]
+
 
 @dataclass(frozen=True, kw_only=True)
 class SameGridSolver(ABC):
@@ -22,10 +24,12 @@ class SameGridSolver(ABC):
     When the query's grids differ, ``solve_on="input"`` solves on the input grid and enlarges the
     frames, and ``solve_on="output"`` enlarges the inputs and solves at full size. ``refine``
     cuts each cell of that grid into so many parts a side, which buys accuracy with time.
+    With ``reconstruction="learned"`` the inputs are enlarged by `geonet.resample`, on the clock.
     """
 
     solve_on: Literal["input", "output"] = "input"
     refine: int = 1
+    reconstruction: Literal["spline", "learned"] = "spline"
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -35,11 +39,15 @@ class SameGridSolver(ABC):
     def prepare_inner(self, grid: Grid, times: tuple[float, ...], device: str) -> Solve:
         """Return a solve with inputs and frames on ``grid``, for ``times`` inside (0, 1)."""
 
-    def prepare(self, query: Query) -> Solve:
+    def regridding(self, query: Query) -> tuple[Grid, Regrid, Regrid]:
+        """Return the grid to solve on, and the maps of a stack to it and from it."""
         grid = query.input_grid if self.solve_on == "input" else query.output_grid
         grid = grid.with_shape(tuple(self.refine * n for n in grid.shape))
-        before = _regridder(query.input_grid, grid)
-        after = _regridder(grid, query.output_grid)
+        before = _regridder(query.input_grid, grid, self.reconstruction == "learned")
+        return grid, before, _regridder(grid, query.output_grid)
+
+    def prepare(self, query: Query) -> Solve:
+        grid, before, after = self.regridding(query)
         times = np.array(query.times)
         inner = (times > 0) & (times < 1)
         # A query for end frames alone still has a distance and a status, which take a solve.
@@ -51,13 +59,17 @@ class SameGridSolver(ABC):
             solution = solve_inner(ends[0], ends[1])
             frames = ends[is_target]
             frames[inner] = solution.masses
-            if not math.isfinite(frames.sum()):
-                shape = (len(times), *query.output_grid.shape)
-                message = f"the solver returned NaN or infinity; {solution.message}".rstrip("; ")
-                return Solution(np.full(shape, np.nan), Status.INVALID, message=message)
-            return replace(solution, masses=after(frames))
+            return on_output_grid(replace(solution, masses=frames), after, query)
 
         return solve
+
+
+def on_output_grid(solution: Solution, regrid: Regrid, query: Query) -> Solution:
+    if not math.isfinite(solution.masses.sum()):
+        shape = (len(solution.masses), *query.output_grid.shape)
+        message = f"the solver returned NaN or infinity; {solution.message}".rstrip("; ")
+        return Solution(np.full(shape, np.nan), Status.INVALID, message=message)
+    return replace(solution, masses=regrid(solution.masses))
 
 
 def iterated(
@@ -79,12 +91,15 @@ def require_memory(needed: float, purpose: str) -> None:
         )
 
 
-def _regridder(old: Grid, new: Grid) -> Callable[[Masses], Masses]:
+def _regridder(old: Grid, new: Grid, learned: bool = False) -> Regrid:
     if old.shape == new.shape:
         return lambda masses: masses
     # Imported here so that Numba does not count against a solver's memory unless it is used.
+    import geonet
     from geonet.grids.reconstruction import resample
 
+    if learned:
+        return lambda masses: np.array([geonet.resample(x, new.shape) for x in masses])
     return lambda masses: resample(masses, new.shape)
 
 

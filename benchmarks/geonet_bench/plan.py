@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from geonet.networks.catalogue import locate
+from geonet_baselines.protocol import Goal
 from geonet_bench.families.folder import read_pairs, same_box
 from geonet_bench.families.outside import is_outside
 from geonet_bench.families.pair import Pair, Shape
@@ -14,7 +15,7 @@ from geonet_bench.families.supply import Supply
 from geonet_bench.headlines import Place, Settings
 from geonet_bench.results import KEY, TRUTH, Row, Study, shape_text
 from geonet_bench.solvers.models import default_model
-from geonet_bench.solvers.spec import BUILT_IN, GEONET, Spec
+from geonet_bench.solvers.spec import BUILT_IN, GEONET, UNTRAINED, Spec
 from geonet_bench.suite import Case, Entry, Suite, require_reference, unknown
 
 # The studies that a plug-in given on the command line joins; the others are about one method.
@@ -63,6 +64,7 @@ class Task:
     jobs: list[Job] = field(default_factory=list)
     check_reference: bool = False
     folder: Path | None = None  # that holds the pair's files, if it is the user's own
+    goal: Goal = Goal.GEODESIC
 
 
 def row_key(row: Row) -> tuple[object, ...]:
@@ -142,10 +144,10 @@ def _job(
     task: Task, case: Case, target: str, given: Settings, options: Options, timeout: float
 ) -> Job:
     settings, model = dict(given), default_model(target, task.family, len(task.input_shape))
+    if target in GEONET and "reconstruction" in given:
+        settings["reconstruction"] = _located(given["reconstruction"], options.home, "spline")
     if target in GEONET and "model" in given:
-        beside = options.home / str(given["model"])
-        model = settings["model"] = str(beside if beside.is_file() else given["model"])
-        locate(model)
+        model = settings["model"] = _located(given["model"], options.home)
     elif target in ("geonet-paper", "geonet-er", "geonet-ge") and model:
         settings["model"] = model
     if target == "geonet-authors" and options.authors_weights:
@@ -163,6 +165,15 @@ def _job(
         task.pairs[0].variant if task.pairs else "",
     )
     return Job(row, spec, model, timeout)
+
+
+def _located(name: object, home: Path, *keywords: str) -> str:
+    """Return a network's name, or its path if it lies beside the suite; refuse an unknown one."""
+    if name in (UNTRAINED, *keywords):
+        return str(name)
+    found = str(home / str(name) if (home / str(name)).is_file() else name)
+    locate(found)
+    return found
 
 
 def _add(task: Task, job: Job) -> None:
@@ -205,7 +216,7 @@ class _Cases:
                     warm_up.ends(drawn)  # a faulty family is refused before anything runs
                 for index in range(case.pairs or 0):
                     pairs = self.supply.draw(family, index, given, "test")
-                    tasks.append(Task(family, index, given, drawn, pairs, warm_up))
+                    tasks.append(Task(family, index, given, drawn, pairs, warm_up, goal=case.goal))
         return tasks
 
     def _folder_tasks(self, case: Case, folder: Path) -> list[Task]:

@@ -16,10 +16,11 @@ from geonet.data.finite import LOG_SUFFIX
 from geonet.files.reading import readable_files
 from geonet_bench.families.catalogue import BORROWED, FAMILIES
 from geonet_bench.isolation.process import Limits
-from geonet_bench.plan import Options, Task
+from geonet_bench.plan import Job, Options, Task
 from geonet_bench.results import ModelInfo, RunInfo
 from geonet_bench.solvers.models import describe_authors, describe_model
 from geonet_bench.solvers.published import HOW_TO_ADD_AUTHORS
+from geonet_bench.solvers.spec import GEONET
 from geonet_bench.suite import Suite
 
 CHECKOUT = Path(__file__).parents[2]
@@ -73,8 +74,18 @@ def _models(tasks: list[Task], options: Options) -> dict[str, ModelInfo]:
             models[name] = describe_model(name)
         elif options.authors_weights:
             models[name] = describe_authors(options.authors_weights, ndim)
+    for name in sorted({_reconstruction(job) for task in tasks for job in task.jobs} - {""}):
+        models[name] = describe_model(name)
     folders = {task.family: task.folder for task in tasks if task.folder}
     return {name: _with_folders(model, folders) for name, model in models.items() if model}
+
+
+def _reconstruction(job: Job) -> str:
+    """Return the reconstruction that a job may use; empty if there is none."""
+    given, ndim = dict(job.spec.settings).get("reconstruction"), job.row.input_shape.count("x") + 1
+    if given == "learned" or (not given and job.row.solver in ("geonet-auto", "geonet-operator")):
+        return f"reconstruction-{ndim}d"
+    return str(given or "") if job.spec.target in GEONET else ""
 
 
 def _with_folders(model: ModelInfo, folders: dict[str, Path]) -> ModelInfo:

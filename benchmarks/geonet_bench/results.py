@@ -47,6 +47,10 @@ class Study(StrEnum):
     EPSILON = "epsilon"  # cost against regularisation
     UNSEEN = "unseen"  # learned models on families they were and were not trained on
     CONVERGENCE = "convergence"  # unrelated solvers approaching the numerical references
+    NETWORKS = "networks"  # each network switched off, left untrained, or lent to a peer
+    TIMES = "times"  # the cost of frames at other times than `TIMES`
+    BARYCENTER = "barycenter"  # the weighted mean of several densities
+    DISTANCES = "distances"  # the matrix of W2 among many
 
 
 @dataclass(frozen=True)
@@ -88,10 +92,14 @@ class SolveRow(Row):
     route: str = ""  # how a GeONet method found its answer
     fastest_s: float | None = None  # the quickest of the repeats
     waiting: float | None = None  # the share of the timing spent waiting for a processor
+    cpu_s: float | None = None  # of all threads, the mean over the repeats
 
 
 @dataclass(frozen=True, kw_only=True)
 class ErrorRow(Row):
+    """A barycenter has one row, at ``t`` = 0. A matrix has one for each distance that is checked:
+    ``t`` is its number, and ``l1`` is |W2 / true W2 - 1|."""
+
     t: float
     l1: float  # of the raw output
     l1_clipped: float  # after clipping at 0 and normalising

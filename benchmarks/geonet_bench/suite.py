@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from geonet_baselines.protocol import Goal
 from geonet_bench.families.catalogue import FAMILIES, Family
 from geonet_bench.families.outside import is_outside
 from geonet_bench.headlines import Place, Settings, read_record
@@ -108,6 +109,10 @@ class Case(Table):
     timeout_s: Positive | None = None
     check_reference: bool = False
 
+    @property
+    def goal(self) -> Goal:
+        return Goal(self.study.value) if self.study in list(Goal) else Goal.GEODESIC
+
     def grids(self, default: tuple[int, ...]) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
         """Return each input grid with each output grid that is at least as fine."""
         grids = [
@@ -138,8 +143,17 @@ class Case(Table):
     def _consistent(self) -> Self:
         if bool(self.family) == bool(self.folder):
             raise ValueError("give either `family` or `folder`.")
+        if self.goal != Goal.GEODESIC:
+            fit = [name for name, family in FAMILIES.items() if family.goal == self.goal]
+            if self.folder or self.check_reference or not set(self.family) <= set(fit):
+                raise ValueError(
+                    f"the study {self.study} takes the family {' or '.join(fit)}, and no "
+                    "`folder` or `check_reference`."
+                )
         for name in self.family:
             family = self.describe(name)
+            if family.goal != self.goal:
+                raise ValueError(f'{name} holds no pairs; give it study = "{family.goal}".')
             for _, shape in self.grids(family.shape):
                 if len(shape) not in family.dimensions:
                     raise ValueError(f"{name} has no {len(shape)}-D pairs.")

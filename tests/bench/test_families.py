@@ -79,9 +79,9 @@ def test_a_draw_depends_on_its_index_seed_and_split_alone(family):
     shape = FAMILIES[family].shape
     first = draw(family, 0, shape).ends(shape)
     np.testing.assert_array_equal(first, draw(family, 0, shape).ends(shape))
-    np.testing.assert_allclose(first.reshape(2, -1).sum(axis=1), 1)
+    np.testing.assert_allclose(first.reshape(len(first), -1).sum(axis=1), 1)
     for other in ({"index": 3}, {"index": 0, "seed": 1}, {"index": 0, "split": "validation"}):
-        assert abs(draw(family, shape=shape, **other).ends(shape) - first).sum() > 0.01
+        assert abs(draw(family, shape=shape, **other).ends(shape)[:2] - first[:2]).sum() > 0.01
 
 
 def test_poster_pairs_take_the_three_component_counts_in_turn():

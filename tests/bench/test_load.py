@@ -31,7 +31,7 @@ def test_linux_gives_the_waiting_of_this_thread():
 
 def timed(pool, *tries):
     """Return the (seconds, waiting) kept of these tries, and how many of them were made."""
-    left = [Timing(None, "", seconds, seconds, 1, waiting) for seconds, waiting in tries]
+    left = [Timing(None, "", seconds, seconds, 1, waiting, 0) for seconds, waiting in tries]
     kept = pool.undisturbed(left.pop(0), lambda: left.pop(0))
     return (kept.median_s, kept.waiting), len(tries) - len(left)
 

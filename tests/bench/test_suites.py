@@ -4,7 +4,8 @@ import pytest
 
 from geonet_bench.families.catalogue import FAMILIES
 from geonet_bench.plan import Options, make_plan, row_key
-from geonet_bench.results import Study
+from geonet_bench.report.sections.headline import CASES
+from geonet_bench.results import Study, parse_shape
 from geonet_bench.solvers.spec import BUILT_IN
 from geonet_bench.suite import SHIPPED, locate_suite, read_suite
 
@@ -32,6 +33,19 @@ def test_full_suite_has_every_family_and_study_and_fifty_pairs_for_the_posters_t
     )
     assert counts["cifar", ""] >= 50
     assert all(counts["gmm2d-poster", f"k0={k0},k1=2"] >= 50 for k0 in (3, 4, 5))
+
+
+def test_each_headline_figure_of_the_full_suite_has_enough_pairs_and_so_has_pot():
+    counts = Counter(
+        (f"{row.family} {row.input_shape}", row.solver)
+        for row in planned("full")
+        if row.headline and row.input_shape == row.output_shape
+    )
+    for case in CASES:
+        solid = len(parse_shape(case.split()[1])) == 3
+        pot = max(counts[case, "pot-debiased"], counts[case, "pot-multiscale"])
+        assert counts[case, "geonet-auto"] >= counts[case, "ott-barycenter"] >= (8 if solid else 20)
+        assert solid or pot == counts[case, "ott-barycenter"]
 
 
 def test_sweeps_multiply_and_shared_solves_list_their_studies(tmp_path):

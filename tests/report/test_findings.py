@@ -119,6 +119,50 @@ def test_a_slow_peer_on_few_pairs_does_not_shrink_the_headline(run):
     ]
 
 
+def test_the_headline_has_each_librarys_best_peer_a_barycenter_and_the_truths(run):
+    run.describe(truths={"gmm2d": "fine grid", "barycenter-rings": "closed form"})
+    for solver, error in ((OTT, 0.01), ("ott-bridge", 0.02), ("pot-debiased", 0.05)):
+        run.add(solver, [error], reference_error=0.002)
+    run.add(OTT, [0.03], family="barycenter-rings", shape="64x64", study="barycenter")
+    assert run.table(*HEADLINE, "Solver", "gmm2d 32x32", "barycenter-rings 64x64") == [
+        (OTT, "1.00 % / 1.00 s", "3.00 % / 1.00 s"),
+        ("pot-debiased", "5.00 % / 1.00 s", "nan"),
+        ("", "1", "1"),
+        ("", "fine grid (0.20 %)", "closed form"),
+    ]
+
+
+def test_dotmark_is_shown_by_class(run):
+    run.add(AUTO, [0.01, 0.03], family="dotmark", variant="Shapes")
+    run.add(AUTO, [0.05], family="dotmark", variant="WhiteNoise", first=2)
+    assert run.table("Accuracy", "dotmark", "Class", "Result") == [
+        ("Shapes 32x32", "2.00 % / 1.00 s"),
+        ("WhiteNoise 32x32", "5.00 % / 1.00 s"),
+    ]
+
+
+def test_a_peer_that_wins_with_the_learned_reconstruction_is_named(run):
+    run.add(AUTO, [0.03], study="networks")
+    run.add(AUTO, [0.04], setting="model=untrained", study="networks", headline=False)
+    run.add(CLASSICAL, [0.08], study="networks")
+    run.add(OTT, [0.02], 5, setting="reconstruction=learned,refine=2", study="networks")
+    section, sharp = "What the networks buy", "trained, where sharp"
+    assert f"errs by 2.00 % where {AUTO} errs by 3.00 %, and takes 5.00x" in run.said(section)
+    assert run.table(section, "ablations", "Start", "Reconstruction") == [
+        ("trained", sharp),
+        ("untrained", sharp),
+        ("off", "off"),
+        ("-", sharp),
+    ]
+
+
+def test_a_matrix_is_compared_in_wall_time_and_in_cpu_time(run):
+    run.add(AUTO, [0.01], 1, study="distances", cpu_s=2)
+    run.add("pot-exact", [0.02], 3, study="distances", cpu_s=1)
+    said = run.said("Barycenters and distance matrices")
+    assert "3.00x the wall time and 0.50x the CPU time" in said
+
+
 def test_the_posters_table_has_a_row_for_each_number_of_gaussians(run):
     run.add(PAPER, [0.02, 0.04], family="gmm2d-poster", variant="k0=3,k1=2")
     run.add(PAPER, [0.07], family="gmm2d-poster", variant="k0=4,k1=2", first=2)

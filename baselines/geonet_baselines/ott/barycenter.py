@@ -9,7 +9,10 @@ from ott.geometry.grid import Grid as Geometry
 from ott.problems.linear.barycenter_problem import FixedBarycenterProblem
 from ott.solvers.linear.discrete_barycenter import FixedBarycenter, SinkhornBarycenterOutput
 
+from geonet.grid import Grid
+from geonet_baselines.entropic import BarycenterSolver
 from geonet_baselines.ott.jitted import CHECK_EVERY, OttSolver
+from geonet_baselines.protocol import Solve
 
 
 @jax.tree_util.register_pytree_node_class
@@ -32,7 +35,7 @@ class SymmetricGeometry(Geometry):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OttBarycenter(OttSolver):
+class OttBarycenter(OttSolver, BarycenterSolver):
     """One barycenter for each time, debiased (Janati et al., 2020) by default.
 
     The two potentials at time t are close to t d and -(1 - t) d, with one d for all times. With
@@ -42,9 +45,14 @@ class OttBarycenter(OttSolver):
     debiased: bool = True
     warm_start: bool = True
 
-    def interpolate(
-        self, geometry: Geometry, ends: jax.Array, times: tuple[float, ...], log: bool
-    ) -> tuple[jax.Array, jax.Array]:
+    def barycenter(
+        self,
+        geometry: Geometry,
+        densities: jax.Array,
+        weights: jax.Array,
+        log: bool,
+        start: jax.Array | None = None,
+    ) -> SinkhornBarycenterOutput:
         geometry = SymmetricGeometry(x=geometry.x, epsilon=geometry.epsilon_scheduler)
         solver = FixedBarycenter(
             threshold=self.tolerance,
@@ -53,10 +61,23 @@ class OttBarycenter(OttSolver):
             lse_mode=log,
             debiased=self.debiased,
         )
+        return solver(FixedBarycenterProblem(geometry, densities, weights), start)
 
+    def prepare_mean(self, grid: Grid, device: str, log: bool) -> Solve:
+        def traced(
+            geometry: Geometry, densities: jax.Array, weights: jax.Array
+        ) -> tuple[jax.Array, jax.Array]:
+            found = self.barycenter(geometry, densities, weights, log)
+            return found.histogram[None], found.errors[None, :, 0]
+
+        return self.compiled(grid, device, log, traced)
+
+    def interpolate(
+        self, geometry: Geometry, ends: jax.Array, times: tuple[float, ...], log: bool
+    ) -> tuple[jax.Array, jax.Array]:
         def solve(t: jax.Array, d: jax.Array | None = None) -> SinkhornBarycenterOutput:
             start = None if d is None else jnp.stack([t * d, (t - 1) * d])
-            return solver(FixedBarycenterProblem(geometry, ends, jnp.stack([1 - t, t])), start)
+            return self.barycenter(geometry, ends, jnp.stack([1 - t, t]), log, start)
 
         middle = int(np.abs(np.array(times) - 0.5).argmin())
         first = solve(jnp.array(times[middle]))

@@ -1,7 +1,9 @@
 """What OTT's solvers share: the geometry, the precision, the device, and one compiled call."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import jax
@@ -45,21 +47,28 @@ class OttSolver(EntropicSolver):
         """
 
     def prepare_domain(self, grid: Grid, times: tuple[float, ...], device: str, log: bool) -> Solve:
+        solve = self.compiled(grid, device, log, partial(self.interpolate, times=times, log=log))
+        return lambda source, target: solve([source, target])
+
+    def compiled(
+        self, grid: Grid, device: str, log: bool, traced: Callable[..., tuple[jax.Array, jax.Array]]
+    ) -> Callable[..., Solution]:
+        """Return ``solve(densities, *others)``, given a function like `interpolate`."""
         side = max(grid.shape)
         require_memory(32 * side * (grid.cells if log else side), "OTT's kernel")
         place = _find_device(device)
 
         @jax.jit
-        def run(ends: jax.Array) -> tuple[jax.Array, jax.Array]:
+        def run(flat: jax.Array, *others: jax.Array) -> tuple[jax.Array, jax.Array]:
             # Left to itself, OTT stretches each axis to [0, 1] and scales epsilon by the cost.
             axes = [h * jnp.arange(n) for n, h in zip(grid.shape, grid.spacing, strict=True)]
             geometry = Geometry(x=axes, epsilon=ConstantEpsilon(self.epsilon))
-            return self.interpolate(geometry, jnp.maximum(ends, FLOOR), times, log)
+            return traced(geometry, jnp.maximum(flat, FLOOR), *others)
 
-        def solve(source: Masses, target: Masses) -> Solution:
-            ends = np.array([source, target], self.dtype).reshape(2, -1)
+        def solve(densities: Masses, *others: Masses) -> Solution:
+            flat = np.array(densities, self.dtype).reshape(len(densities), -1)
             with jax.enable_x64(self.dtype == "float64"), jax.default_device(place):
-                frames, errors = map(np.asarray, run(ends))
+                frames, errors = map(np.asarray, run(flat, *others))
             # The history is padded with -1, and NaN ends OTT's loop just as success does.
             checks = (errors != -1).sum(1)
             residual = float(errors[np.arange(len(errors)), checks - 1].max())

@@ -11,7 +11,7 @@ import ot
 import torch
 
 from geonet.grid import Grid
-from geonet_baselines.entropic import FLOOR, EntropicSolver
+from geonet_baselines.entropic import FLOOR, BarycenterSolver
 from geonet_baselines.protocol import Masses, Solution, Solve, UnsupportedError
 from geonet_baselines.same_grid import iterated, require_memory
 
@@ -19,11 +19,11 @@ NUMPY_CELLS = 40 * 40
 """POT's NumPy convolution skips BLAS, so tensors are faster on larger grids."""
 
 Barycenter = Callable[[Any, Any], tuple[Any, float, int]]
-"""From two images and their weights, as arrays or tensors, to a frame, its error and steps."""
+"""From images and their weights, as arrays or tensors, to a frame, its error and steps."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class PotBarycenter(EntropicSolver):
+class PotBarycenter(BarycenterSolver):
     """Convolutional barycenters (Solomon et al., 2015), in one and two dimensions.
 
     A line is passed as an image one pixel high. POT's dense plain solver is no alternative: it is
@@ -33,23 +33,27 @@ class PotBarycenter(EntropicSolver):
     convolutional: ClassVar = staticmethod(ot.bregman.convolutional_barycenter2d)
 
     def prepare_domain(self, grid: Grid, times: tuple[float, ...], device: str, log: bool) -> Solve:
+        means, weights = self.prepare_mean(grid, device, log), np.array([[1 - t, t] for t in times])
+        return lambda source, target: means(np.array([source, target]), weights)
+
+    def prepare_mean(self, grid: Grid, device: str, log: bool) -> Solve:
+        """The solve also takes several rows of weights, and gives a barycenter for each."""
         plain, shape, side = _square_image(grid)
         require_memory(32 * max(shape) * (math.prod(shape) if log else max(shape)), "POT's kernel")
         convert: Callable[[Masses], Any] = np.asarray
         if device != "cpu" or math.prod(shape) > NUMPY_CELLS:
             convert = partial(torch.as_tensor, device=device)
         barycenter = self.barycenter(shape, self.epsilon / side**2, log, convert)
-        weights = [convert(np.array([1 - t, t])) for t in times]
         # Mass that blurs into the padding is reflected at the wall that POT cannot see.
         padding = [(0, padded - n) for n, padded in zip(plain, shape, strict=True)]
         owners = np.pad(np.arange(grid.cells).reshape(plain), padding, "symmetric").ravel()
 
-        def solve(source: Masses, target: Masses) -> Solution:
-            ends = np.zeros((2, *shape))
-            ends[:, : plain[0], : plain[1]] = source.reshape(plain), target.reshape(plain)
-            images = convert(np.maximum(ends, FLOOR))
+        def solve(densities: Masses, weights: Masses) -> Solution:
+            padded = np.zeros((len(densities), *shape))
+            padded[:, : plain[0], : plain[1]] = densities.reshape(-1, *plain)
+            images, rows = convert(np.maximum(padded, FLOOR)), convert(np.atleast_2d(weights))
             with np.errstate(all="ignore"):
-                frames, errors, steps = zip(*(barycenter(images, w) for w in weights), strict=True)
+                frames, errors, steps = zip(*(barycenter(images, w) for w in rows), strict=True)
             flat = [torch.as_tensor(frame).cpu().numpy().ravel() for frame in frames]
             masses = np.array([np.bincount(owners, x).reshape(grid.shape) for x in flat], float)
             return iterated(masses, max(steps), float(np.max(errors)), self.tolerance)

@@ -2,16 +2,19 @@
 
 import itertools
 import math
+import os
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import ot
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from geonet.grid import Grid
-from geonet_baselines.protocol import Masses, Solution, Solve, Status
+from geonet_baselines.protocol import Masses, Query, Solution, Solve, SolveDistances, Status
 from geonet_baselines.same_grid import SameGridSolver, require_memory
 
 BYTES_PER_ARC = 48
@@ -75,6 +78,32 @@ class PotExact(SameGridSolver):
                 return Solution(frames, Status.NOT_CONVERGED, message=plan.warning)
             squares = ((moves * grid.spacing) ** 2).sum(axis=1)
             return Solution(frames, distance=math.sqrt(plan.mass @ squares))
+
+        return solve
+
+    def prepare_distances(self, query: Query) -> SolveDistances:
+        """``ot.emd2`` on the lit cells of each two inputs. It frees the GIL, so threads help."""
+        grid, before, _ = self.regridding(query)
+        threads = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+
+        def solve(densities: Masses) -> Solution:
+            clouds = [(np.argwhere(x > 0) * grid.spacing, x[x > 0]) for x in before(densities)]
+            most = max(len(masses) for _, masses in clouds)
+            require_memory(threads * BYTES_PER_ARC * most**2, "A dense transport plan")
+
+            def squared(row: int, column: int) -> float:
+                (x, a), (y, b) = clouds[row], clouds[column]
+                cost = cdist(x, y, "sqeuclidean")
+                return ot.emd2(a, b, cost, numItermax=self.max_iterations, check_marginals=False)
+
+            upper, matrix = np.triu_indices(len(clouds), 1), np.zeros((len(clouds),) * 2)
+            pool = ThreadPoolExecutor(threads)
+            with warnings.catch_warnings(record=True, action="always") as caught, pool:
+                matrix[upper] = np.sqrt(list(pool.map(squared, *upper)))
+            # POT only warns at its iteration cap.
+            said = [str(each.message) for each in caught or () if each.category is UserWarning]
+            status = Status.NOT_CONVERGED if said else Status.OK
+            return Solution(matrix + matrix.T, status, message="".join(said[:1]))
 
         return solve
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from geonet.grid import Grid
 from geonet_baselines.pot.exact import Planner, PotExact, Transport
 from geonet_baselines.pot.lattice import Indices, Lattice, c_transform
-from geonet_baselines.protocol import Masses
+from geonet_baselines.protocol import Masses, Query, SolveDistances, UnsupportedError
 from geonet_baselines.same_grid import require_memory
 
 _DENSE_ARCS = 200**2  # so few are quicker to solve all at once
@@ -39,6 +39,9 @@ class PotMultiscale(PotExact):
             return Transport(one.cells[rows], other.cells[columns], found.flows.data, found.warning)
 
         return plan
+
+    def prepare_distances(self, query: Query) -> SolveDistances:
+        raise UnsupportedError("POT's matrix of distances runs as pot-exact.")
 
 
 @dataclass(frozen=True)

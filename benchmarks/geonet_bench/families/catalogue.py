@@ -9,6 +9,8 @@ from geonet.data import mixtures
 from geonet.data.cifar import HOW_TO_ADD
 from geonet.data.streams import Split, stream
 from geonet.grid import Grid
+from geonet_baselines.protocol import Goal
+from geonet_bench.families import stacks
 from geonet_bench.families.balls import draw_balls
 from geonet_bench.families.dotmark import HOW_TO_ADD_DOTMARK
 from geonet_bench.families.pair import Pair, Shape
@@ -31,6 +33,7 @@ class Family:
     any_box: bool = False  # otherwise the box is a square or a cube
     side: float = 1.0  # of its own box, in whose units the squared L2 error is given
     largest_output: int | None = None  # a side, where less than numerical references serve
+    goal: Goal = Goal.GEODESIC
 
 
 FAMILIES = {
@@ -49,6 +52,10 @@ FAMILIES = {
     "discs": Family((32, 32), (2,), closed_form=True, any_box=True),
     "torn": Family((32, 32), (2,), closed_form=True, any_box=True),
     "balls": Family((32, 32, 32), (3,), closed_form=True, any_box=True),
+    "barycenter-warp": Family((64, 64), (1, 2, 3), True, True, goal=Goal.BARYCENTER),
+    "barycenter-rings": Family((64, 64), (2,), True, True, goal=Goal.BARYCENTER),
+    "matrix-mnist": Family((28, 28), (2,), goal=Goal.DISTANCES),
+    "matrix-digits": Family((28, 28), (2,), goal=Goal.DISTANCES),
 }
 
 _DRAWS: dict[str, Callable[[np.random.Generator, tuple[float, ...]], Pair]] = {
@@ -61,6 +68,8 @@ _DRAWS: dict[str, Callable[[np.random.Generator, tuple[float, ...]], Pair]] = {
     "discs": draw_discs,
     "torn": draw_torn,
     "balls": draw_balls,
+    "barycenter-warp": stacks.draw_warped_mean,
+    "barycenter-rings": stacks.draw_ring_mean,
 }
 
 
@@ -81,6 +90,12 @@ def draw(family: str, index: int, shape: Shape, seed: int = 0, split: Split = "t
     rng = stream(split, seed, "benchmark", family, index)
     if family in _DRAWS:
         return _DRAWS[family](rng, Grid.unit(shape).lengths)
+    if FAMILIES[family].goal == Goal.DISTANCES:
+        places = range(stacks.CHECKED_DISTANCES * index, stacks.CHECKED_DISTANCES * (index + 1))
+        checked = [stream(split, seed, "benchmark", "digits", place) for place in places]
+        # Both families hold the same digits.
+        rng = stream(split, seed, "benchmark", "matrix", index)
+        return stacks.draw_digit_stack(rng, checked, raw=family == "matrix-mnist")
     law = mixtures.FAMILIES[family]
     k0, k1 = law.components[index % len(law.components)]
     pair = law.draw(rng, 1, (k0, k1))[0]

@@ -19,7 +19,7 @@ _SKY = 30  # of 255; the Hubble deep field's background and its noise lie below 
 
 @dataclass(frozen=True, eq=False)
 class Bitmaps(Pair):
-    """Two pictures whose pixels are squares of constant density."""
+    """Pictures whose pixels are squares of constant density."""
 
     pixels: tuple[np.ndarray, ...]
     lattice: int
@@ -33,9 +33,18 @@ class Bitmaps(Pair):
 
 
 def draw_digits(rng: np.random.Generator, lengths: tuple[float, ...]) -> Bitmaps:
-    """Return two MNIST digits, enlarged and cut to two levels with as much ink as they had."""
-    chosen, scans = rng.choice(len(_digits()), 2, replace=False), []
-    for digit in _digits()[chosen]:
+    return scanned(pick_digits(rng, 2))
+
+
+def pick_digits(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Return the ink ``(count, 28, 28)`` of different MNIST digits that no model trains on."""
+    return _digits()[rng.choice(len(_digits()), count, replace=False)]
+
+
+def scanned(digits: np.ndarray) -> Bitmaps:
+    """Return the digits enlarged and cut to two levels, with as much ink as they had."""
+    scans = []
+    for digit in digits:
         large = Image.fromarray(digit / 255).resize((DIGIT_SIDE,) * 2, Image.Resampling.BICUBIC)
         grey = np.asarray(large)
         scans.append(grey > np.quantile(grey, 1 - digit.mean() / 255))

@@ -49,16 +49,21 @@ def draw_discs(rng: np.random.Generator, lengths: tuple[float, ...]) -> Polygons
 def draw_torn(rng: np.random.Generator, lengths: tuple[float, ...]) -> Polygons:
     """Return a ring under x -> A x + b + gap * sign(n . x) n, with A symmetric and positive."""
     side, angle = min(lengths), rng.uniform(0, np.pi)
-    outer = rng.uniform(0.21, 0.25) * side
-    inner = rng.uniform(0.4, 0.48) * outer
-    arcs = (_arc(angle), _arc(angle + np.pi))
-    halves = np.array([np.concatenate([outer * arc, inner * arc[::-1]]) for arc in arcs])
+    halves = draw_ring(rng, side, angle)
     axes = rotations(rng, (), 2)
     shear = axes * [rng.uniform(1.05, 1.25), rng.uniform(0.75, 0.95)] @ axes.T
     normal = np.array([-np.sin(angle), np.cos(angle)])
     torn = halves @ shear + rng.uniform(0.05, 0.1) * side * np.array([[normal], [-normal]])
     start = halves + rng.uniform(0.35, 0.65, 2) * lengths
     return Polygons(lengths, start, torn + rng.uniform(0.45, 0.55, 2) * lengths)
+
+
+def draw_ring(rng: np.random.Generator, side: float, angle: float) -> np.ndarray:
+    """Return the two halves, cut at ``angle``, of a ring about 0 that suits a box of this side."""
+    outer = rng.uniform(0.21, 0.25) * side
+    inner = rng.uniform(0.4, 0.48) * outer
+    arcs = (_arc(angle), _arc(angle + np.pi))
+    return np.array([np.concatenate([outer * arc, inner * arc[::-1]]) for arc in arcs])
 
 
 def _arc(angle: float) -> np.ndarray:

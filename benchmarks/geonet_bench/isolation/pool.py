@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from geonet_baselines.protocol import Masses, Query, Status
+from geonet_baselines.protocol import Query, Status
 from geonet_bench.isolation.process import Limits, WorkerProcess
-from geonet_bench.isolation.worker import SolveError, Timing
+from geonet_bench.isolation.worker import Arguments, SolveError, Timing
 from geonet_bench.results import DISTURBED
 from geonet_bench.solvers.spec import Spec
 
-Ends = Callable[[], Masses]  # made on demand, and equal for equal pairs
+Ends = Callable[[], Arguments]  # made on demand, and equal for equal pairs
 
 _IMPORT_S = 120.0
 _SETUP_S = 60.0  # the least time allowed for `prepare`, which may compile
@@ -63,7 +63,7 @@ class Pool:
                     raise ValueError(f"Cannot load the solver {spec.target}: {cause}") from None
 
     def measure(
-        self, spec: Spec, query: Query, ends: Masses, warm_up: Ends, timeout: float
+        self, spec: Spec, query: Query, ends: Arguments, warm_up: Ends, timeout: float
     ) -> Measurement:
         """Time one solve, after a first call on the pair ``warm_up()``; or raise a `SolveError`."""
         if message := self._hung.get((spec, query, warm_up)):

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from typing import Any
@@ -15,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from geonet_baselines.protocol import (
+    Goal,
     Masses,
     Query,
     Solution,
-    Solve,
     Solver,
     Status,
     UnavailableError,
@@ -26,6 +27,9 @@ from geonet_baselines.protocol import (
 )
 from geonet_bench.isolation.load import read_clocks, waiting_share
 from geonet_bench.solvers.spec import BUILT_IN, Deferred, Spec
+
+Arguments = Masses | tuple[Masses, ...]
+"""Those of one solve, one after another: the source and target, unless the goal is another."""
 
 MOST_REPEATS = 25
 QUICK_S = 0.25
@@ -50,6 +54,7 @@ class Timing:
     fastest_s: float
     repeats: int
     waiting: float
+    cpu_s: float
 
 
 class Bench:
@@ -57,7 +62,7 @@ class Bench:
 
     def __init__(self) -> None:
         self.solvers: dict[Spec, Solver] = {}
-        self.prepared: dict[Spec, Solve] = {}
+        self.prepared: dict[Spec, Callable[..., Solution]] = {}
 
     def load(self, spec: Spec) -> None:
         try:
@@ -71,29 +76,34 @@ class Bench:
         self.prepared.clear()
 
     def prepare(self, spec: Spec, query: Query) -> float:
+        method = "prepare" if query.goal == Goal.GEODESIC else f"prepare_{query.goal}"
+        if not hasattr(self.solvers[spec], method):
+            raise UnsupportedError(f"it has no method {method}")
         start = time.perf_counter()
-        self.prepared[spec] = self.solvers[spec].prepare(query)
+        self.prepared[spec] = getattr(self.solvers[spec], method)(query)
         return time.perf_counter() - start
 
-    def solve(self, spec: Spec, ends: Masses, budget: float) -> Timing:
+    def solve(self, spec: Spec, ends: Arguments, budget: float) -> Timing:
         """Repeat the solve for ``budget`` seconds."""
         solve, seconds, before = self.prepared[spec], list[float](), read_clocks()
+        cpu_s = -time.process_time()
         while _again(seconds, budget):
             # Fresh copies, so that a solver gains nothing from overwriting or recognising them.
-            source, target = ends[0].copy(), ends[1].copy()
+            copies = [array.copy() for array in ends]
             start = time.perf_counter()
-            solution = solve(source, target)
+            solution = solve(*copies)
             if not isinstance(solution, Solution):
                 kind = type(solution).__name__
                 raise SolveError(Status.INVALID, f"returned a {kind}, not a Solution")
             masses = np.asarray(solution.masses)
             seconds.append(time.perf_counter() - start)
+        cpu_s = (cpu_s + time.process_time()) / (len(seconds) * spec.batch)
         waiting, route = waiting_share(before, read_clocks()), ""
         if isinstance(solution, Deferred):
             solution = replace(solution, **solution.details())
-            route = str(solution.route)
+            masses, route = np.asarray(solution.masses), str(solution.route)
         times = statistics.median(seconds) / spec.batch, min(seconds) / spec.batch
-        return Timing(_plain(solution, masses), route, *times, len(seconds), waiting)
+        return Timing(_plain(solution, masses), route, *times, len(seconds), waiting, cpu_s)
 
     def rest(self) -> bool:
         return settle()

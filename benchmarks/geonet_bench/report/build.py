@@ -3,7 +3,7 @@
 from geonet_bench.report import markup
 from geonet_bench.report.document import Plot, Table, is_empty
 from geonet_bench.report.plots.style import styled
-from geonet_bench.report.sections import accuracy, answers, networks, poster, speed, studies
+from geonet_bench.report.sections import accuracy, answers, networks, poster, speed, stacks, studies
 from geonet_bench.report.solves import Results
 
 SECTIONS = {
@@ -11,6 +11,7 @@ SECTIONS = {
     "Speed": speed.section,
     "Accuracy": accuracy.section,
     "Frames": accuracy.frames,
+    "Barycenters and distance matrices": stacks.section,
     "What the networks buy": networks.section,
     "Out of distribution": networks.unseen,
     "The GeONet poster's tables": poster.section,

@@ -40,6 +40,12 @@ def rival_result(duel: Any) -> Cell:
     return result(duel.error_rival, duel.seconds_rival, duel.failed_rival, duel.disturbed_rival)
 
 
+def truth(row: Any) -> Cell:
+    """Return what a case is scored against, with that truth's own error if it has one."""
+    error = f" ({percent(row.reference_error)})" * (row.reference_error > 0)
+    return Cell((row.truth or MISSING) + error, {" truth": row.truth}, wraps=True)
+
+
 def gain(duel: Any) -> Cell:
     return ratio(duel.speedup, max(duel.disturbed, duel.disturbed_rival))
 
@@ -66,6 +72,7 @@ COLUMNS: dict[str, Callable[[Any], Cell | str]] = {
     "Peak memory": lambda row: number(row.peak_mb, unit=" MB"),
     "Set-up": lambda row: duration(row.setup_s),
     "Result": own_result,
+    "Truth (its error)": truth,
     "Peer": lambda duel: duel.name_rival,
     "Peer's result": rival_result,
     "Cross-fade": lambda duel: percent(duel.error_rival),

@@ -26,7 +26,7 @@ def duels(own: pd.DataFrame, rivals: pd.DataFrame) -> pd.DataFrame:
     both = own[own["scored"]].merge(
         rivals, left_on=["case", "pair"], right_on=["case_rival", "pair_rival"]
     )
-    both = both[both["entry"] != both["entry_rival"]]
+    both = both[both["entry"] != both["entry_rival"]].copy()
     mine = both["seconds"].where((both["host"] == both["host_rival"]) & (both["seconds"] > 0))
     both = both.assign(ratio=both["seconds_rival"] / mine, saving=both["seconds_rival"] - mine)
     found = both.groupby(["entry", "entry_rival"]).agg(

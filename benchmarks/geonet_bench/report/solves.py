@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from geonet_bench.report.roster import AUTO, LIBRARY, PUBLISHED, rank
+from geonet_bench.report.roster import AUTO, LIBRARY, OPERATOR, PUBLISHED, rank
 from geonet_bench.results import DISTURBED, KEY, TIMES, Run, Study, parse_shape, read_run
 
 NOT_ATTEMPTED = ("unsupported", "unavailable")
@@ -76,7 +76,9 @@ def _with_short_model_names(run: Run) -> Run:
 def _with_errors(run: Run) -> pd.DataFrame:
     """Add ``error`` and ``l2_squared`` at the worst time, and columns such as ``l1 0.25``."""
     errors = run.errors.drop_duplicates([*KEY, "t"]).set_index(KEY)
-    table = errors.groupby(KEY).agg(error=("l1", "max"), l2_squared=("l2_squared", "max"))
+    table = errors.groupby(KEY).agg(
+        error=("l1", "max"), mean_error=("l1", "mean"), l2_squared=("l2_squared", "max")
+    )
     for t in TIMES:
         table = table.join(errors.loc[errors["t"] == t, ["l1", "l2_squared"]].add_suffix(f" {t:g}"))
     solves = run.solves.merge(table.reset_index(), "left", KEY)
@@ -110,16 +112,20 @@ def _with_cases(solves: pd.DataFrame) -> pd.DataFrame:
 def _with_roles(solves: pd.DataFrame, run: Run, focus: Focus) -> pd.DataFrame:
     solver, setting, models = solves["solver"], solves["setting"], run.info.models
     label, geonets = solver.map(focus.label_of).astype(str), LIBRARY + PUBLISHED
-    training = solves["model"].map({name: m.record.get("seconds") for name, m in models.items()})
+    seconds = {name: model.record.get("seconds") for name, model in models.items()}
+    # The default and the network alone are charged for both of their networks.
+    second = solves["ndim"].map(lambda ndim: seconds.get(f"reconstruction-{ndim}d") or 0)
+    training = solves["model"].map(seconds).astype(float) + second * solver.isin([AUTO, OPERATOR])
     seen = [(name, family) for name, model in models.items() for family in model.families]
     return solves.assign(
         label=label,
         name=label.where(setting == "default", label + " (" + setting + ")"),
         rank=solver.map(rank),
+        truth=solves["family"].map(lambda family: run.info.truths.get(family, "")),
         focus=solver == focus.solver,
         # The GeONets are no peers of one another, but they are of any other solver.
         peer=~solver.isin(geonets if focus.solver in geonets else [focus.solver]),
-        training_s=training.astype(float).mask(
+        training_s=training.mask(
             (solver == focus.solver) & bool(focus.training_s), focus.training_s
         ),
         familiar=pd.MultiIndex.from_frame(solves[["model", "family"]]).isin(seen),
@@ -128,7 +134,7 @@ def _with_roles(solves: pd.DataFrame, run: Run, focus: Focus) -> pd.DataFrame:
 
 _SAME_IN_AN_ENTRY = """
     entry case family grids output_shape ndim side cells output_side output_cells solver setting
-    label name rank focus peer model familiar training_s epsilon host variant
+    label name rank focus peer model familiar training_s epsilon host variant truth
 """
 FIGURES: dict[str, tuple[str, Any]] = {name: (name, "first") for name in _SAME_IN_AN_ENTRY.split()}
 FIGURES |= {

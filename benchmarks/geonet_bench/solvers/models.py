@@ -3,6 +3,9 @@
 import hashlib
 from pathlib import Path
 
+import platformdirs
+import torch
+
 from geonet.data.mixed import INGREDIENTS
 from geonet.networks import checkpoint
 from geonet.networks.catalogue import locate
@@ -15,6 +18,7 @@ _NEAREST_PAPER_MODEL = {
     "gmm2d-sparse": "paper-poster",
     "cifar": "paper-cifar",
     "photos": "paper-cifar",
+    "digits": "paper-mnist",
 }
 
 
@@ -31,6 +35,17 @@ def default_model(solver: str, family: str, ndim: int) -> str:
     return ""
 
 
+def untrained(name: str) -> str:
+    """Return the path of a checkpoint like the shipped ``name``, with weights freshly drawn."""
+    shipped = checkpoint.load(locate(name)).model
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        fresh = type(shipped)(shipped.config)
+    folder = platformdirs.user_cache_path("geonet-bench", ensure_exists=True)
+    checkpoint.save(path := folder / f"untrained-{name}.safetensors", fresh, {})
+    return str(path)
+
+
 def describe_model(name: str) -> ModelInfo | None:
     """Return None for a missing or damaged file; the rows of its solver then name the fault."""
     try:
@@ -40,10 +55,11 @@ def describe_model(name: str) -> ModelInfo | None:
         return None
     data = stored.record.get("data", "")
     mixes = {f"mixed-{ndim}d": list(parts) for ndim, parts in INGREDIENTS.items()}
+    kinds = ["digits" if kind == "mnist" else kind for kind in mixes.get(data, [data])]
     return ModelInfo(
         sha256=_digest([path]),
         parameters=sum(weights.numel() for weights in stored.model.parameters()),
-        families=[family for family in mixes.get(data, [data]) if family in FAMILIES],
+        families=[family for family in kinds if family in FAMILIES],
         record=stored.record,
     )
 

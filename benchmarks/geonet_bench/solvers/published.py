@@ -7,7 +7,7 @@ import torch
 from pydantic.dataclasses import dataclass
 
 from geonet.grid import Grid
-from geonet.networks.catalogue import load_model
+from geonet.networks.catalogue import load_model, locate
 from geonet.networks.paper.authors import BOX, load_authors
 from geonet.networks.paper.flow import PaperFlow
 from geonet.networks.paper.model import PaperGeONet
@@ -32,6 +32,10 @@ class Published:
     def prepare(self, query: Query) -> Solve:
         if self.model is None:
             raise UnsupportedError(f"no such model is shipped for {query.input_grid.ndim}-D input")
+        try:
+            locate(self.model)
+        except ValueError:
+            raise UnavailableError(f"the model {self.model} is not on this machine") from None
         return _solver(load_published(self.model, query.device), query)
 
 

@@ -13,6 +13,9 @@ from geonet_baselines.protocol import Masses, Query, Solution, Solve, Solver
 
 Setting = bool | int | float | str
 
+OTHER_TIMES = (0.0, 0.2, 0.45, 0.7, 1.0)  # as many inner times as are scored, and none of them
+UNTRAINED = "untrained"  # in place of a network's name: the shipped one as its training begins
+
 GEONET = {
     "geonet-auto": "geonet_bench.solvers.library:Auto",
     "geonet-operator": "geonet_bench.solvers.library:NetworkAlone",

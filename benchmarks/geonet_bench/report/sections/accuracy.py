@@ -4,12 +4,13 @@ from statistics import mode
 
 import pandas as pd
 
+from geonet_bench.families.catalogue import DOTMARK
 from geonet_bench.report.cells import count, listing, number, percent, printable
 from geonet_bench.report.columns import AT_TIMES, at_times, tabulate
 from geonet_bench.report.document import Blocks, Table
 from geonet_bench.report.plots.curves import error_against_t
 from geonet_bench.report.plots.frames import strips
-from geonet_bench.report.solves import NOT_ATTEMPTED, Results, headlines, summarise
+from geonet_bench.report.solves import NOT_ATTEMPTED, STATUS, Results, headlines, summarise
 from geonet_bench.results import Study, read_samples
 
 MESSAGE_LENGTH = 200
@@ -19,6 +20,7 @@ def section(results: Results) -> Blocks:
     solves = results.study(Study.ACCURACY)
     yield l1_table(solves)
     yield error_against_t(solves)
+    yield class_table(solves[solves["family"] == DOTMARK])
     yield w2_table(solves)
     yield failure_table(results.solves)
 
@@ -39,6 +41,16 @@ def l1_table(solves: pd.DataFrame) -> Table:
     )
     best = [*AT_TIMES[1:-1], "Worst", "Squared L2"]
     return Table("l1", "L1 error at the five times", note, cells, "Case", best, "Case")
+
+
+def class_table(solves: pd.DataFrame) -> Table:
+    cells = tabulate(
+        summarise(headlines(solves), "variant", status=STATUS),
+        "Class | Solver | Pairs | Result | Truth (its error)",
+        Class=lambda row: f"{row.variant} {row.grids}",
+    )
+    note = "Error / time, at headline settings."
+    return Table("dotmark", "DOTmark by class", note, cells, "Class", ["Result"], "Class")
 
 
 def w2_table(solves: pd.DataFrame) -> Table:

@@ -6,40 +6,51 @@ from typing import Any
 import pandas as pd
 
 from geonet_bench.report.cells import Cell, count, percent, result
-from geonet_bench.report.compare import level
+from geonet_bench.report.columns import truth
+from geonet_bench.report.compare import level, lowest
 from geonet_bench.report.document import Table
-from geonet_bench.report.roster import AUTO, CLASSICAL, CROSS_FADE, OPERATOR, PAPER, look
+from geonet_bench.report.roster import AUTO, CLASSICAL, CROSS_FADE, OPERATOR, PAPER, look, rank
 from geonet_bench.report.solves import Results, headlines, only, rows, summarise
 from geonet_bench.results import Study
 
 # Chosen by name, never by result. A run that lacks some has its first other cases instead.
-CASES = ("gmm2d 32x32", "cifar 32x32", "photos 128x128", "torn 64x64", "warp 32x32x32")
+CASES = (
+    "gmm2d 32x32",
+    "cifar 32x32",
+    "photos 128x128",
+    "torn 64x64",
+    "digits 28x28",
+    "text 64x64",
+    "stars 64x64",
+    "warp 32x32x32",
+    "barycenter-rings 64x64",
+)
 GEONETS = (PAPER, "geonet-authors", OPERATOR, AUTO, CLASSICAL)
-PEERS = 3
+
+
+def _without_partial_peers(solves: pd.DataFrame) -> pd.DataFrame:
+    """Drop a peer from a case if it ran on fewer pairs, to which it would cut the whole column."""
+    pairs = solves.groupby("entry")["pair"].transform("size")
+    most = pairs.where(solves["peer"]).groupby(solves["case"]).transform("max")
+    return solves[~solves["peer"] | (pairs == most)]
 
 
 def _best_peers(solves: pd.DataFrame) -> list[str]:
-    """Return the peers with the best mean place in accuracy; one that is absent comes last.
-
-    A peer that ran on fewer pairs would cut its whole column down to those, so it is passed over.
-    """
-    peers = solves[solves["peer"] & ~solves["solver"].isin([*GEONETS, CROSS_FADE])]
-    pairs = peers.groupby("entry")["pair"].transform("size")
-    partial = peers.loc[pairs < pairs.groupby(peers["case"]).transform("max"), "solver"]
-    errors = (
-        level(peers[~peers["solver"].isin(partial)]).groupby(["solver", "case"])["error"].mean()
+    """Return the peers that are the most accurate of their library on some case."""
+    peers = summarise(
+        level(solves[solves["peer"] & ~solves["solver"].isin([*GEONETS, CROSS_FADE])])
     )
-    places = errors.unstack().rank()
-    return list(places.fillna(len(places) + 1).mean(axis=1).nsmallest(PEERS).index)
+    peers["library"] = peers["solver"].map(lambda name: name.split("-")[0])
+    return sorted(set(lowest(peers, "error", "case", "library")["solver"]), key=rank)
 
 
 def headline_table(results: Results) -> Table:
-    solves, focus = headlines(results.study(Study.ACCURACY)), results.focus
+    solves, focus = headlines(results.study(Study.ACCURACY, Study.BARYCENTER)), results.focus
     scored = list(solves.loc[solves["scored"], "case"].unique())
     cases = list(dict.fromkeys([*(case for case in CASES if case in scored), *scored]))[
         : len(CASES)
     ]
-    solves = solves[solves["case"].isin(cases)]
+    solves = _without_partial_peers(solves[solves["case"].isin(cases)])
     wanted = [*[focus.solver] * (focus.solver not in GEONETS), *GEONETS, *_best_peers(solves)]
     solves = only(solves, *wanted, CROSS_FADE)
     levelled = {row.entry: row for row in rows(summarise(level(solves)))}
@@ -57,12 +68,15 @@ def headline_table(results: Results) -> Table:
         table[whole.solver][whole.case] = replace(cell, text=cell.text + " (u)" * unseen)
     counts = {row.case: count(row.pairs) for row in levelled.values()}
     lines = [*table.values(), {"Method": "Pairs", "Solver": "", **counts}] if table else []
+    if truths := {row.case: truth(row) for row in levelled.values() if row.truth}:
+        lines.append({"Method": "Truth (its estimated error)", "Solver": "", **truths})
     cells = pd.DataFrame(lines, columns=["Method", "Solver", *cases], dtype=object)
     note = (
-        "L1 error at the worst of five times (mean over pairs) / median time for the five frames. "
-        "A column's solvers ran on the same pairs and host, each at its headline setting; the "
-        "peers shown are the most accurate of those that ran on every pair. (u): the network "
-        "was not trained on this kind of input."
+        "L1 error at the worst of five times (mean over pairs) / median time for the five frames, "
+        "or the same for one barycenter. A column's solvers ran on the same pairs and host, each "
+        "at its headline setting. A peer has a row if it is the most accurate of its library in "
+        "some column, and a figure where it ran on every pair. (u): the network was not trained "
+        "on this kind of input."
     )
     return Table("headline", "Accuracy and cost", note, cells, best=cases)
 

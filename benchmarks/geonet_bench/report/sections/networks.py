@@ -12,12 +12,14 @@ from geonet_bench.report.document import Blocks, Findings, Table
 from geonet_bench.report.plots.curves import training_curves
 from geonet_bench.report.plots.maps import unseen_map
 from geonet_bench.report.roster import AUTO, CLASSICAL, CROSS_FADE, OPERATOR, PUBLISHED
+from geonet_bench.report.sections.ablations import ablations
 from geonet_bench.report.solves import Results, groups, headlines, only, rows, summarise
 from geonet_bench.results import Study
 
 
 def section(results: Results) -> Blocks:
     solves, models = results.study(Study.ACCURACY), results.run.info.models
+    yield from ablations(results.study(Study.NETWORKS))
     cells = tabulate(
         duels(only(solves, AUTO), only(solves, CLASSICAL)),
         "Case | Pairs | Result | Classical | Steps | Classical steps | Speed-up",
@@ -26,7 +28,7 @@ def section(results: Results) -> Blocks:
         Classical_steps=lambda duel: number(duel.steps_rival),
     )
     title = " against ".join(map(results.focus.label_of, (AUTO, CLASSICAL)))
-    note = f"Steps are the mean number of classical steps. {SPEEDUP}"
+    note = f"Steps are the mean number of classical steps and network stages. {SPEEDUP}"
     yield Table("auto-against-classical", title, note, cells)
     records = [
         {

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from geonet_bench.report.cells import Cell, count, duration, listing, ratio
-from geonet_bench.report.columns import SPEEDUP, own_result, tabulate
+from geonet_bench.report.columns import SPEEDUP, gain, own_result, tabulate
 from geonet_bench.report.compare import fastest_within, level, lowest, matched, timed_duels
 from geonet_bench.report.document import Blocks, Table
 from geonet_bench.report.roster import LIBRARY
 from geonet_bench.report.solves import ROUTES, Focus, Results, only, rows, summarise
 from geonet_bench.results import Study
+from geonet_bench.solvers.spec import OTHER_TIMES
 
 LIMITS = (0.05, 0.01, 0.002)
 DUEL = "Pairs | Result | Peer's result | Speed-up"
@@ -28,6 +29,7 @@ def section(results: Results) -> Blocks:
     yield dominance_table(found, focus)
     yield matched_table(solves, focus)
     yield runtime_table(results.study(Study.ACCURACY, Study.BATCH))
+    yield other_times_table(results.study(Study.TIMES))
 
 
 def challenges(solves: pd.DataFrame, focus: Focus) -> pd.DataFrame:
@@ -93,6 +95,22 @@ def runtime_table(solves: pd.DataFrame) -> Table:
         "count the pairs that a GeONet method solved in each way."
     )
     return Table("runtime", "Runtime", note, cells, "Case", ["Error", "Time"], "Case")
+
+
+def other_times_table(solves: pd.DataFrame) -> Table:
+    other = solves["setting"].str.contains("other_times=True")
+    found = timed_duels(solves[~other], solves[other])
+    cells = tabulate(
+        found[found["solver"] == found["solver_rival"]],
+        "Case | Solver | Pairs | Time | At other times | Ratio",
+        At_other_times=lambda duel: duration(duel.seconds_rival, duel.disturbed_rival),
+        Ratio=gain,
+    )
+    note = (
+        "A method that checks its answer can reuse the check's frames at the usual five times. "
+        f"The other times are {listing(f'{t:g}' for t in OTHER_TIMES)}."
+    )
+    return Table("other-times", "Frames at other times", note, cells)
 
 
 def fastest_table(solves: pd.DataFrame) -> Table:

@@ -20,20 +20,24 @@ SCALINGS = (
     (Study.DIMENSION, "dimension", "ndim", "dimension"),
     (Study.EPSILON, "epsilon", "epsilon", "epsilon"),
 )
+ESTIMATES = (
+    "A truth's error is L1 at the worst time, mean over pairs; a closed form has none. It is "
+    "estimated from the gap to the same solve at half the size: a third of it for geonet on a fine "
+    "grid, and 0.4 of it for the exact linear program, whose lattice leaves noise in the frames."
+)
 
 
 def transfer(results: Results) -> Blocks:
     solves = results.study(Study.TRANSFER)
     smooth, finer = solves["setting"] == "enlarge=True", solves["output_cells"] > solves["cells"]
-    solves = solves.assign(
-        name=solves["name"].mask(smooth, solves["label"] + ", enlarged smoothly")
-    )
+    solves = solves.assign(name=solves["name"].mask(smooth, solves["label"] + ", enlarged"))
     found, sentences = duels(solves[~smooth], solves[smooth & finer]), []
     for family in groups(found, "family"):
         multiples = (1 / family["relative_error"]).groupby(family["name"], sort=False).median()
         sentences.append(
             f"On {family['family'].iloc[0]}, the error on a finer grid as a multiple of that of a "
-            "coarse solve enlarged smoothly (median over sizes; below 1 is better) is: "
+            "coarse solve enlarged by the same reconstruction (median over sizes; below 1 is "
+            "better) is: "
             f"{listing(f'{name} {digits(value, 2)}' for name, value in multiples.items())}."
         )
     yield Findings(sentences)
@@ -83,6 +87,13 @@ def grid_findings(solves: pd.DataFrame) -> Iterator[str]:
 
 
 def references(results: Results) -> Blocks:
+    solves = results.study(Study.ACCURACY, Study.BARYCENTER, Study.DISTANCES)
+    entries = summarise(solves[solves["scored"]]).sort_values("pairs", kind="stable")
+    cells = tabulate(
+        entries.drop_duplicates("case", keep="last").sort_index(),
+        "Case | Pairs | Truth (its error)",
+    )
+    yield Table("truths", "What each case is scored against", ESTIMATES, cells)
     entries = summarise(on_common_pairs(results.study(Study.CONVERGENCE), ["family", "solver"]))
     series = [
         found.sort_values(["cells", "epsilon"], ascending=[True, False])
@@ -96,10 +107,7 @@ def references(results: Results) -> Blocks:
         Gap_to_the_reference=lambda row: percent(row.error),
         Its_own_error=lambda row: percent(row.reference_error),
     )
-    note = (
-        "These solvers share no transport code with the reference. The reference's own error is "
-        "estimated from a solve of half the size, and is 0 for a closed form."
-    )
+    note = f"These solvers share no transport code with geonet. {ESTIMATES}"
     yield Table("convergence", "Other solvers against the references", note, cells)
     grids = results.run.references.groupby(["family", "output_shape", "solved_shape"], sort=False)
     errors = grids.agg(
