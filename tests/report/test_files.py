@@ -139,7 +139,7 @@ def test_latex_has_a_label_and_the_best_of_each_case_in_bold(run):
     runtime, headline = (read(run, f"tables/{name}.tex") for name in ("runtime", "headline"))
     bold = [r"2.00 \%", r"2.00 \%", "1.00 s", r"8.00 \%", "1.00 s"]
     assert re.findall(r"\\textbf{(.*?)}", runtime) == bold
-    assert re.findall(r"\\textbf{(\S+)", headline) == ["2.00", "2.00", "8.00"]
+    assert re.findall(r"\\textbf{(\S+)", headline) == ["2.00", "8.00", "2.00"]
     assert all(part in runtime for part in (r"\label{tab:runtime}", r"\toprule", r"a\_b"))
 
 

@@ -114,7 +114,7 @@ def _with_roles(solves: pd.DataFrame, run: Run, focus: Focus) -> pd.DataFrame:
     label, geonets = solver.map(focus.label_of).astype(str), LIBRARY + PUBLISHED
     seconds = {name: model.record.get("seconds") for name, model in models.items()}
     # The default and the network alone are charged for both of their networks.
-    second = solves["ndim"].map(lambda ndim: seconds.get(f"reconstruction-{ndim}d") or 0)
+    second = solves["ndim"].map(lambda n: seconds.get(f"reconstruction-{n}d") or 0).astype(float)
     training = solves["model"].map(seconds).astype(float) + second * solver.isin([AUTO, OPERATOR])
     seen = [(name, family) for name, model in models.items() for family in model.families]
     return solves.assign(
