@@ -55,11 +55,12 @@ def solve_mean(
         problem = problem.read_by(sharpen)
     smooth = _by_midpoint(problem, tol)
     wanted = tol or math.inf
-    if smooth and smooth.residual <= max(wanted, tolerances.LEAST_PLAN_ERROR):
+    enough = tol or tolerances.midpoint_error(problem, 0, refined=True)
+    if smooth and smooth.residual <= max(enough, tolerances.LEAST_PLAN_ERROR):
         return smooth, smooth.residual <= wanted
     rough, settled = _by_plans(problem, weights, tol)
     if smooth and not (settled and rough.residual < smooth.residual):
-        return smooth, False
+        return smooth, smooth.residual <= wanted
     return rough, settled and rough.residual <= wanted
 
 
@@ -83,8 +84,8 @@ def _by_midpoint(problem: Problem, tol: float | None) -> MidpointMean | None:
         and problem.traits[0].roughness > tolerances.ROUGH_MEAN
     ):
         return None
-    limits, grid = tolerances.midpoint_limits(problem, 0, tol, True), problem.crop.grid
-    wanted = tol or tolerances.midpoint_error(problem, 0)
+    limits, grid = tolerances.mean_limits(problem, tol), problem.crop.grid
+    wanted = tol or tolerances.mean_error(problem, refined=False)
     most_cells = tolerances.MOST_REFINED_CELLS if tol else tolerances.MOST_DEFAULT_CELLS
     growth = min(most_cells, tolerances.MOST_MEAN_CELLS // problem.masses.shape[1]) // grid.cells
     mean, best = MidpointMean.solve(problem, limits), None
@@ -95,7 +96,7 @@ def _by_midpoint(problem: Problem, tol: float | None) -> MidpointMean | None:
         if (best and best.residual <= wanted) or not (growth and mean.misfit <= limits.hopeless):
             return best
         coarse, mean = mean, mean.on_finer_grid(limits)
-        wanted = tol or tolerances.midpoint_error(problem, 0, refined=True)
+        wanted = tol or tolerances.mean_error(problem, refined=True)
         if not mean.residual < tolerances.REFINEMENT_GAIN * coarse.residual:
             return best
 

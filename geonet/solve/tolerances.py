@@ -5,6 +5,7 @@ inputs also need a misfit that is small beside their difference. See `Traits`.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -89,6 +90,9 @@ THIN = 2.2
 
 ROUGH_MEAN = 2.0
 """Rough inputs over this roughness go straight to plans, which cost a barycenter several rounds."""
+MEAN_MISFIT_PER_GOAL, LEAST_MEAN_MISFIT = 1.6, 0.002
+"""Steps that stall leave ghosts of an input, so they must come this near to their goal. A misfit
+under the second always will do."""
 MOST_MEAN_CELLS = 2**23
 """Finer grids are tried up to this many cells in all the inputs."""
 MEAN_GOAL, LEAST_MEAN_GOAL = 0.004, 0.001
@@ -186,6 +190,17 @@ def plan_points(problem: Problem, masses: np.ndarray) -> int:
 
 def plan_goal(difference: float, tol: float | None) -> float:
     return max(_goal(PLAN_GOAL, difference, tol), ROUNDING_MISFIT)
+
+
+def mean_limits(problem: Problem, tol: float | None) -> Limits:
+    limits = midpoint_limits(problem, 0, tol, True)
+    misfit = max(MEAN_MISFIT_PER_GOAL * limits.goal, min(LEAST_MEAN_MISFIT, tol or 1))
+    return replace(limits, misfit=misfit)
+
+
+def mean_error(problem: Problem, refined: bool) -> float:
+    """Return the residual up to which a barycenter is not solved again on a finer grid."""
+    return min(midpoint_error(problem, 0, refined), smooth_plan_error(problem.traits[0]))
 
 
 def mean_goal(difference: float, tol: float | None) -> float:

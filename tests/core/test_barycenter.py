@@ -107,6 +107,33 @@ def test_shifted_and_dilated_copies_of_a_sharp_shape_give_that_shape(method, rou
     assert error(mean, truth) < (0.04 if method == "auto" else 0.07)
 
 
+def two_bumps(rng, cells):
+    places = np.arange(cells)[:, None] - rng.uniform(4, cells - 5, 2)
+    return np.exp(-((places / rng.uniform(1.2, 3, 2)) ** 2) / 2) @ rng.uniform(0.3, 1, 2)
+
+
+def three_dots(rng, cells):
+    return np.bincount(rng.integers(cells, size=3), minlength=cells).clip(0, 1)
+
+
+@pytest.mark.parametrize(("line", "cuts"), [(two_bumps, 1), (three_dots, 32)])
+@pytest.mark.parametrize("seed", range(4))
+def test_products_of_separate_parts_give_the_product_of_their_lines_barycenters(line, cuts, seed):
+    rng = np.random.default_rng(seed)
+    rows, columns = np.array([line(rng, 40) for _ in range(8)]).reshape(2, 4, 40)
+    weights = rng.dirichlet([3] * 4)
+    lines = [geonet.barycenter(x.repeat(cuts, 1), weights).density(40) for x in (rows, columns)]
+    mean = geonet.barycenter(rows[:, :, None] * columns[:, None], weights)
+    assert error(mean, np.outer(*lines)) < min(0.05, 3 * mean.residual)
+
+
+def test_rounded_copies_of_a_smooth_density_need_no_plans():
+    inputs = [
+        cells_of(gaussian(x, 9 * np.eye(2)), (40, 48)) for x in ((12, 12), (12, 36), (28, 20))
+    ]
+    assert geonet.barycenter(np.round(np.array(inputs) * 4e6)).route == "steps"
+
+
 def test_whole_cell_shifts_of_noise_give_the_noise_back():
     noise = np.random.default_rng(0).random((12, 10)) ** 4
     shifted = [

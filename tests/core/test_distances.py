@@ -1,6 +1,7 @@
 """`geonet.distances`, against closed forms and the geodesic's own distance."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,6 +58,26 @@ def test_every_kind_of_pair_agrees_with_its_geodesic(digits, spacing):
     np.testing.assert_allclose(found[rows, columns], wanted.distance, rtol=0.012)
     assert (found == found.T).all()
     assert not found.diagonal().any()
+
+
+def test_a_part_with_a_trace_of_mass_to_spare_does_not_inflate_the_distance():
+    """The first end is a barycenter of dots, whose parts almost match those of the second."""
+    ends = np.load(Path(__file__).with_name("separate_parts.npz"))["ends"]
+    source = torch.tensor(ends[0], requires_grad=True)
+    distance = geonet.geodesic(source, torch.tensor(ends[1])).distance
+    distance.backward()
+    # Between the cells' centres the exact linear program gives 5.42.
+    assert distance.item() == pytest.approx(5.35, abs=0.1)
+    assert geonet.distances(ends)[0, 1] == pytest.approx(5.35, abs=0.1)
+    assert source.grad.abs().max() < 2 * 48**2 / 5.35
+
+
+@pytest.mark.parametrize(("thin", "exact"), [((1, 1), 6**0.5), ((1, 7), 3**0.5), ((7, 7), 0)])
+def test_a_thin_block_is_its_closed_form_away_from_a_concentric_square(thin, exact):
+    inputs = [
+        np.pad(np.ones(sides), [((21 - n) // 2,) * 2 for n in sides]) for sides in (thin, (7, 7))
+    ]
+    assert geonet.distances(inputs)[0, 1] == pytest.approx(exact, rel=0.02)
 
 
 def test_lines_agree_with_their_geodesics_exactly(digits):
@@ -151,6 +172,7 @@ def test_a_long_job_shows_progress_on_a_terminal_only(terminal, monkeypatch):
     ("arguments", "message"),
     [
         ((np.ones((2, 4, 4)), np.ones((3, 4, 5))), "must share one grid"),
+        ((np.ones((4, 4)), np.ones((3, 4, 4))), r"density\[None\]"),
         ((np.ones(4),), "first axis counts the densities"),
         ((np.ones((2, 4)), np.ones((0, 4))), "empty"),
         ((np.ones((2, 4)), [[1, 1, 1, 1], [1, -1, 1, 1]]), "targets 1 has 1 negative"),

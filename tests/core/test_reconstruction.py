@@ -168,6 +168,35 @@ def test_finer_end_frames_and_still_frames_are_the_resampled_inputs():
         np.testing.assert_allclose(path.frames(t, (96, 96)), wanted, atol=1e-12)
 
 
+def test_the_smooth_partner_of_a_sharp_input_keeps_the_spline():
+    slope = np.exp(-np.indices((32, 32)).sum(0) / 2)
+    frame = geonet.geodesic(solid(draw_discs, 32)[0], slope).frames(1, (128, 128))
+    spline = geonet.resample(slope / slope.sum(), (128, 128), method="classical")
+    assert np.abs(frame - spline).sum() < 1e-5
+
+
+@pytest.mark.parametrize("margin", [0, 5])
+@pytest.mark.parametrize("length", [1.5, 4])
+def test_a_slope_that_is_cut_off_at_its_top_is_read_as_well_as_by_the_spline(length, margin):
+    places = np.arange(128) / 4
+    slope = np.exp(-places / length) * (places >= margin)
+    truth = np.outer(slope / slope.sum(), (places >= 10) & (places < 20)) / 40
+    learned, spline = (
+        np.abs(geonet.resample(pooled(truth, 4), truth.shape, method=method) - truth).sum()
+        for method in ("auto", "classical")
+    )
+    assert learned < spline
+
+
+def test_a_sharp_shape_that_barely_changes_is_not_blurred():
+    ring = solid(draw_torn, 32)[0]
+    assert np.abs(geonet.geodesic(ring, ring.astype(np.float32)).frames(0.5) - ring).sum() < 2e-3
+
+
+def test_an_empty_density_stays_empty():
+    assert geonet.resample(np.zeros((3, 4), bool), (5, 2)).tolist() == [[0, 0]] * 5
+
+
 def test_a_pair_is_read_the_same_alone_and_in_a_batch(gaussians):
     ends = np.array([solid(draw_discs, 32)[::4], gaussians(2).ends(32)])
     together = geonet.geodesics(ends[[0, 1, 0], 0], ends[[0, 1, 0], 1]).frames(0.5)
@@ -195,6 +224,7 @@ def test_a_wrong_reconstruction_is_named(options, message):
     [
         (np.eye(4), (8,), "2 positive whole numbers"),
         (-np.eye(4), (8, 8), "masses has 4 negative cells"),
+        (np.full((9, 9), 1e307), (4, 4), "Scale it down"),
         (np.ones((2,) * 4), (4,) * 4, "4 axes"),
         (np.eye(4), (10**6, 10**6), "GB of memory"),
     ],

@@ -19,8 +19,8 @@ def test_hard_pairs_meet_their_invariants_and_known_answers(first, method):
             assert faults(pair, path)[0] == [], f"pair {index}, {pair.name}"
 
 
-@pytest.mark.parametrize(("seed", "index"), [(30, 1442), (31, 2231), (30, 2321)])
-def test_a_trace_among_masses_of_every_size_or_far_specks_converges(seed, index):
+@pytest.mark.parametrize(("seed", "index"), [(30, 1442), (31, 2231), (30, 2321), (71, 249)])
+def test_far_specks_masses_of_every_size_and_half_empty_cells_are_carried(seed, index):
     pair = sweep_pair(seed, index)
     assert faults(pair, geonet.geodesic(pair.source, pair.target, spacing=pair.spacing))[0] == []
 

@@ -1,9 +1,12 @@
 """The learned reconstruction as a torch module, for training."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from geonet.arrays.caches import cached
 from geonet.arrays.kinds import to_host
 from geonet.grid import Grid
 from geonet.networks.operator import Model
@@ -19,8 +22,12 @@ from geonet.networks.reconstruction.patches import Patches, neighbours
 __all__ = ["Reconstruction", "ReconstructionConfig", "recipe"]
 
 CELLS_PER_DENSITY = 96
-MASKED = 0.2
-"""This share of the densities is cut off along the sides of cells, as by a mask or by a wall."""
+MASKED, LIT = 0.4, 0.9
+"""Of the densities that light the second share of their cells, the first share is cut off along the
+sides of cells, as by a mask or by a wall."""
+SHORTEST_MASK = 4
+"""Half its longest side, in cells. A smaller island would look like a speck."""
+CORNER_WEIGHT = 3.0
 
 
 class Reconstruction(Model):
@@ -32,7 +39,7 @@ class Reconstruction(Model):
         self.layers = nn.ParameterList([*layers[:-1], 0.01 * layers[-1]])
 
     def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:
-        """Return the L1 error of the shares, in cells made by pooling ``ends`` and drawn by mass.
+        """Return the L1 errors of the shares and their sums, in cells pooled from ``ends``.
 
         The pooling starts at a random place, so that one density gives many different patches.
         """
@@ -53,7 +60,19 @@ class Reconstruction(Model):
         heights = values @ last.T * gates + 1
         # A sub-cell that was wrongly emptied keeps a gradient.
         shares = torch.where(truth > 0, heights, heights.relu()) / heights.relu().sum(1, True)
-        return {"shares": (shares - truth / truth.sum(1, True)).abs().sum() / max(len(truth), 1)}
+        errors = (shares - truth / truth.sum(1, True)) / max(len(truth), 1)
+        corners = errors @ torch.as_tensor(_corner_boxes(grid.ndim), device=ends.device)
+        return {"shares": errors.abs().sum(), "corners": CORNER_WEIGHT * corners.abs().sum()}
+
+
+@cached
+def _corner_boxes(ndim: int) -> np.ndarray:
+    """Return the sums over each box of sub-cells that holds a corner of the cell.
+
+    A frame's cell, carried back to an input, is made of such parts of the cells that it overlaps.
+    """
+    line = np.hstack([np.triu(np.ones((CUTS, CUTS))), np.tril(np.ones((CUTS, CUTS)))[:, 1:]])
+    return reduce(np.kron, [line / CUTS] * ndim).astype(np.float32)
 
 
 def _blocks(fine: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -74,10 +93,12 @@ def _blocks(fine: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _mask_some(blocks: np.ndarray, rng: np.random.Generator) -> None:
     """Empty the cells outside a box or, more rarely, a ball about a cell that is drawn by mass."""
-    for density in (blocks[k] for k in np.flatnonzero(rng.random(len(blocks)) < MASKED)):
+    lit = (blocks[..., 0] > 0).reshape(len(blocks), -1).mean(1) > LIT
+    for density in (blocks[k] for k in np.flatnonzero(lit & (rng.random(len(blocks)) < MASKED))):
         shape, masses = density.shape[:-1], density[..., 0].ravel().astype(float) + 1e-30
         centre = np.unravel_index(rng.choice(len(masses), p=masses / masses.sum()), shape)
         halves = np.exp(rng.uniform(0, np.log(max(shape)), len(shape)))
+        halves[halves.argmax()] += SHORTEST_MASK
         middle = centre + rng.uniform(-1, 1, len(shape)) * halves
         places = (np.moveaxis(np.indices(shape), 0, -1) - middle) / halves
         density[np.linalg.norm(places, 2 if rng.random() < 0.25 else np.inf, axis=-1) > 1] = 0

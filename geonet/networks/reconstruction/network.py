@@ -11,7 +11,7 @@ from geonet.arrays.banded import Banded
 from geonet.arrays.caches import cached
 from geonet.arrays.kinds import Array, as_single
 from geonet.arrays.threads import spread
-from geonet.networks.reconstruction.patches import EMPTY, FEATURES, Patches, neighbours
+from geonet.networks.reconstruction.patches import CONTEXTS, EMPTY, FEATURES, Patches, neighbours
 from geonet.networks.reconstruction.symmetry import orders, symmetries
 
 CUTS = 4
@@ -24,7 +24,7 @@ CELLS_AT_ONCE = 512
 @dataclass(frozen=True)
 class ReconstructionConfig:
     ndim: int
-    channels: int = 16
+    channels: int = 20
     """A hidden layer has this many units for each symmetry: 8 in 2-D and 48 in 3-D."""
     depth: int = 3
     """The number of hidden layers."""
@@ -46,6 +46,8 @@ def layer_orders(config: ReconstructionConfig) -> list[np.ndarray]:
     ndim = config.ndim
     sub_cells = 2 * np.indices((CUTS,) * ndim).reshape(ndim, -1).T - (CUTS - 1)
     inputs = orders(neighbours(ndim, config.square_reach)[..., None], FEATURES)
+    contexts = inputs.shape[1] + np.arange(CONTEXTS)
+    inputs = np.hstack([inputs, np.tile(contexts, (len(inputs), 1))])
     hidden = orders(symmetries(ndim), config.channels)
     layers = [inputs, *[hidden] * (config.depth - 1), orders(sub_cells[..., None])]
     return [np.argsort(order) for order in layers]
@@ -61,7 +63,7 @@ def matrices(config: ReconstructionConfig, weights: Mapping[str, Array]) -> list
 
 
 class ReconstructionNetwork:
-    """``weights`` are named as in a checkpoint. No layer has a bias, so a flat patch stays flat."""
+    """``weights`` are named as in a checkpoint."""
 
     def __init__(self, config: ReconstructionConfig, weights: Mapping[str, Any]) -> None:
         shapes = [(config.channels, order.shape[1]) for order in layer_orders(config)]

@@ -14,6 +14,8 @@ from geonet.arrays.compiling import compiled
 
 FEATURES = 2
 """A neighbour's excess over the cell, as a share of the patch's peak and of the two's sum."""
+CONTEXTS = 2
+"""It also sees 1, and the whole density's roughness, which tells specks from cut-off slopes."""
 EMPTY = 1e-6
 """A cell with less than this share of the mean counts as empty."""
 THIRD_LEVEL = 0.01
@@ -42,6 +44,8 @@ class Patches:
     """Their flat indices."""
     gates: np.ndarray
     """How far from flat each may be, above 0 and up to 1."""
+    roughness: np.ndarray
+    """That of each one's density, for each axis."""
     padded: np.ndarray
     places: np.ndarray
     steps: np.ndarray
@@ -59,15 +63,21 @@ class Patches:
         cells = np.flatnonzero(inside > least)
         places = strides @ np.unravel_index(cells, masses.shape) + reach * strides[1:].sum()
         steps, gates = offsets @ strides[1:], np.empty(len(cells), np.float32)
-        _gates(padded.ravel(), places, steps[: 3 ** len(shape) - 1], least, gates)
+        bends, owners = np.empty(len(cells)), cells // masses[0].size
+        _gates(
+            padded.ravel(), places, steps[: 3 ** len(shape) - 1], len(shape), least, gates, bends
+        )
+        totals = np.bincount(owners, padded.take(places))
         chosen = gates > 0
-        return cls(cells[chosen], gates[chosen], padded.ravel(), places[chosen], steps)
+        roughness = np.bincount(owners, bends)[owners[chosen]] / totals[owners[chosen]] / len(shape)
+        return cls(cells[chosen], gates[chosen], roughness, padded.ravel(), places[chosen], steps)
 
     def features(self, chosen: slice | np.ndarray) -> np.ndarray:
-        """Return ``(cells, FEATURES * neighbours)``. They are 0 where the density is flat."""
+        """Return ``(cells, FEATURES * neighbours + CONTEXTS)``."""
         places = self.places[chosen]
-        features = np.empty((len(places), FEATURES * len(self.steps)), np.float32)
+        features = np.empty((len(places), FEATURES * len(self.steps) + CONTEXTS), np.float32)
         _features(self.padded, places, self.steps, features)
+        features[:, -2], features[:, -1] = 1, 2 * self.roughness[chosen] - 1
         return features
 
 
@@ -81,10 +91,20 @@ def _continue_past_walls(padded: np.ndarray, reach: int) -> None:
 
 @compiled
 def _gates(
-    masses: np.ndarray, places: np.ndarray, steps: np.ndarray, least: float, gates: np.ndarray
+    masses: np.ndarray,
+    places: np.ndarray,
+    steps: np.ndarray,
+    ndim: int,
+    least: float,
+    gates: np.ndarray,
+    bends: np.ndarray,
 ) -> None:
+    """Set each cell's gate, and the sizes of its second differences added up."""
     for i in range(len(places)):
         own = low = high = masses[places[i]]
+        bends[i] = 0.0
+        for k in range(ndim):
+            bends[i] += abs(masses[places[i] + steps[k]] + masses[places[i] - steps[k]] - 2 * own)
         for k in range(len(steps)):
             mass = masses[places[i] + steps[k]]
             low, high = min(low, mass), max(high, mass)

@@ -1,11 +1,10 @@
 """The barycenter that the potentials of `Spokes` describe."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from geonet.arrays.kinds import Array, as_double, as_single, beside, joined, marginals, to_host
+from geonet.arrays.kinds import Array, as_double, beside, marginals, to_host
 from geonet.grid import Grid
 from geonet.grids.levels import prolong
 from geonet.grids.sharpening import resample
@@ -14,14 +13,18 @@ from geonet.routes.flow import Shape
 from geonet.routes.midpoint.checks import Limits
 from geonet.routes.midpoint.cropping import Crop, common_crop
 from geonet.routes.midpoint.drawing import draw_versions, placed
-from geonet.routes.midpoint.ends import Ends, Traits, own_traits
-from geonet.routes.midpoint.energy import distance_and_doubt
+from geonet.routes.midpoint.ends import Traits, own_traits
 from geonet.routes.midpoint.flow import ERROR_PER_GAP
 from geonet.routes.midpoint.problem import LEAST_EXPOSURE, Problem
 from geonet.routes.midpoint.route import measured, solve_coarse_to_fine
 from geonet.routes.midpoint.spokes import Spokes
 from geonet.routes.midpoint.steps import Progress, correct
 from geonet.routes.midpoint.tracing import velocity_tables
+
+ERROR_PER_EXCESS, EXCESS_ORDER = 0.1, 1.5
+"""Inputs of separate parts can have a barycenter of many thin pieces, which the grid misplaces and
+the gap does not show. It errs by the first times its roughness beyond the inputs', and that falls
+as the second power of the cells' width."""
 
 
 def mean_problem(masses: Array, weights: np.ndarray, grid: Grid) -> Problem:
@@ -39,44 +42,31 @@ def mean_problem(masses: Array, weights: np.ndarray, grid: Grid) -> Problem:
 
 
 class MidpointMean:
+    """The barycenter of ``problem``, from potentials on a grid that ``crop`` places."""
+
     route = "steps"
 
-    def __init__(self, shape: Shape, crop: Crop, ends: Spokes, found: Progress) -> None:
-        self.shape, self.crop, self.ends, self.found = shape, crop, ends, found
-        self.misfit = found.misfits[0]
+    def __init__(self, problem: Problem, crop: Crop, ends: Spokes, found: Progress) -> None:
+        self.problem, self.crop, self.ends, self.found = problem, crop, ends, found
+        self.shape, self.misfit = problem.crop.whole.shape, found.misfits[0]
         self._velocities = velocity_tables(ends, found.potential.swapaxes(0, 1))
-        self._density, self.gap = self._draw(shape, 1)
-        self.residual = ERROR_PER_GAP * self.gap
+        self._density, self.gap = self._draw(self.shape, 1)
+        excess = own_traits(self._density[None])[1][0].roughness - problem.traits[0].roughness
+        cuts = crop.shape[0] / problem.crop.shape[0]
+        unresolved = ERROR_PER_EXCESS * max(excess, 0) / cuts**EXCESS_ORDER
+        self.residual = ERROR_PER_GAP * self.gap + unresolved
 
     @classmethod
     def solve(cls, problem: Problem, limits: Limits) -> "MidpointMean":
         assert isinstance(problem.ends, Spokes)
         found, _ = solve_coarse_to_fine(problem.ends, [limits], None)
-        return cls(problem.crop.whole.shape, problem.crop, problem.ends, found)
-
-    def distance_and_doubt(self) -> tuple[float, float]:
-        """Return the weighted root mean squares, over the inputs, of a pair's two figures."""
-        ends, potential, origins = self.ends, self.found.potential, self.crop.origins[0]
-        pulled = self.found.pulled or ends.pull_back(potential)
-        own = pulled.masses / as_single(pulled.totals / ends.grid.cells).reshape(
-            -1, *[1] * (ends.grid.ndim + 1)
-        )
-        mean = own - pulled.residual / 2
-        pairs = Ends(joined([mean, ends.densities.swapaxes(0, 1)], 1), ends.grid)
-        totals = np.full((len(own), 2), float(ends.grid.cells))
-        pulled = replace(pulled, masses=joined([mean, own], 1), totals=totals, residual=own - mean)
-        middle = np.broadcast_to(ends.weights @ origins, origins.shape)
-        crop = replace(self.crop, origins=np.stack([middle, origins], 1))
-        figures = distance_and_doubt(pairs, crop, potential.swapaxes(0, 1) / 2, pulled)
-        distance, doubt = np.sqrt(np.square(figures) @ ends.weights)
-        return distance, doubt
+        return cls(problem, problem.crop, problem.ends, found)
 
     def on_finer_grid(self, limits: Limits) -> "MidpointMean":
         ends = self.ends.doubled()
         start = measured(ends, prolong(self.found.potential, ends.grid.shape), self.found.steps)
-        return MidpointMean(
-            self.shape, self.crop.doubled(), ends, correct(ends, start, [limits.goal])
-        )
+        found = correct(ends, start, [limits.goal])
+        return MidpointMean(self.problem, self.crop.doubled(), ends, found)
 
     def density(self, shape: Shape) -> Array:
         if shape == self.shape:

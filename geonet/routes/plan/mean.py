@@ -31,7 +31,7 @@ ERROR_PER_GAIN = 0.35
 SETTLED = 0.02
 """Steps that miss their goal have failed if the last one changed more than this."""
 FIRST_CELLS = 6
-"""The first lattice has at most so many cells along any axis. Starting from so wide a blur keeps the
+"""The first lattice has at most so many cells along any axis. So wide a blur keeps the
 guess out of most of the poorer fixed points."""
 COARSE_STEPS, MOST_STEPS = 3, 60
 FEW_POINTS, COARSE_GOAL = 200, 0.02

@@ -52,7 +52,7 @@ def _parts(plan: Plan) -> list[np.ndarray]:
 def _excess(
     points: np.ndarray, potential: np.ndarray, others: np.ndarray, opposite: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Return f + g - |x - y|^2 to the other point of highest potential, and the largest of those."""
+    """Return f + g - |x - y|^2 to the other point of highest potential, and the largest."""
     top, excess, most = 0, np.empty(len(points)), -np.inf
     for j in range(len(others)):
         top = j if opposite[j] > opposite[top] else top
