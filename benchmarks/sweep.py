@@ -31,7 +31,9 @@ def exact_distance(source: np.ndarray, target: np.ndarray, points: np.ndarray) -
     return float(np.sqrt(ot.emd2(a[a > 0], b[b > 0], cost, numItermax=10**8)))
 
 
-def faults(pair: HardPair, path: geonet.Geodesic) -> tuple[list[str], float]:
+def faults(
+    pair: HardPair, path: geonet.Geodesic, method: Method = "auto"
+) -> tuple[list[str], float]:
     """Return what is wrong with ``path``, and its distance's error in cells where that is known."""
     frames = np.asarray(path.frames(TIMES)).reshape(len(TIMES), -1)
     points = np.indices(pair.source.shape).reshape(pair.source.ndim, -1).T * np.array(pair.spacing)
@@ -48,14 +50,26 @@ def faults(pair: HardPair, path: geonet.Geodesic) -> tuple[list[str], float]:
         error = abs(path.distance - exact_distance(pair.source, pair.target, points)) / cell
         if not error <= 0.5:
             found.append(f"the distance is out by {error:.2f} cells")
-    return found + (departures(pair, path) if isinstance(pair, KnownPair) else []), error
+    return found + (departures(pair, path, method) if isinstance(pair, KnownPair) else []), error
 
 
-def departures(pair: KnownPair, path: geonet.Geodesic) -> list[str]:
+def reading_gap(pair: HardPair, method: Method) -> float:
+    """Return how far ``method`` reads an input from the spline, on which the truths rest."""
+    finer = [4 * n for n in pair.source.shape]
+    return max(
+        np.abs(
+            np.subtract(*(geonet.resample(end, finer, method=x) for x in (method, "classical")))
+        ).sum()
+        / end.sum()
+        for end in (pair.source, pair.target)
+    )
+
+
+def departures(pair: KnownPair, path: geonet.Geodesic, method: Method) -> list[str]:
     """Return how the frames, points and velocities differ from the known ones, if they do."""
     found, spacing, axes = [], np.array(pair.spacing), tuple(range(1, pair.source.ndim + 1))
     error = np.abs(path.frames(KNOWN_TIMES) - pair.frames).sum(axes).max()
-    if not error <= 3 * path.residual + 0.005:
+    if not error <= 3 * path.residual + 0.005 + reading_gap(pair, method) / 2:
         found.append(f"a frame errs by {error:.1%} with a residual of {path.residual:.1%}")
     cells = np.moveaxis(np.indices(pair.source.shape), 0, -1)
     shifts = np.moveaxis(path.transport(cells * spacing) / spacing - cells, -1, 0)
@@ -90,7 +104,7 @@ def main(
             path, found = error.path, [str(error)]
         else:
             seconds.append((time.perf_counter() - begin, index, pair.name))
-            found, distance_error = faults(pair, path)
+            found, distance_error = faults(pair, path, method)
             errors.append(distance_error)
         routes[path.route] += 1
         if found:

@@ -29,28 +29,26 @@ def resample(masses: Array, shape: tuple[int, ...], sharpen: Sharpen | None) -> 
 
 def _resampled(masses: np.ndarray, shape: tuple[int, ...], sharpen: Sharpen) -> np.ndarray:
     """Cut the cells until they are as fine as the output's, and then share them out by overlap."""
-    most, growth, given = (
-        max(SPARE_SUB_CELLS, math.prod(shape) << len(shape)),
-        2**masses.ndim,
-        masses,
-    )
-    while masses.size * growth <= most and (masses is given or any(np.less(masses.shape, shape))):
+    most, growth = max(SPARE_SUB_CELLS, math.prod(shape) << len(shape)), 2**masses.ndim
+    is_cut = False
+    while masses.size * growth <= most:
         need = max(np.divide(shape, masses.shape))
-        halves = masses.size * growth**2 > most or need == 2 or (need < 2 and masses is not given)
-        masses = exact_sub_cells(masses, 2 if halves else 4, sharpen)
+        if is_cut and need <= 1:
+            break
+        halves = masses.size * growth**2 > most or need == 2 or (is_cut and need < 2)
+        masses, is_cut = _exact_sub_cells(masses, 2 if halves else 4, sharpen), True
     for axis in sorted(range(-len(shape), 0), key=lambda k: shape[k] > masses.shape[k]):
         if masses.shape[axis] != shape[axis]:
             masses = _recut(masses.shape[axis], shape[axis], np.float64, False).along(masses, axis)
     return masses
 
 
-def exact_sub_cells(masses: np.ndarray, cuts: int, sharpen: Sharpen) -> np.ndarray:
+def _exact_sub_cells(masses: np.ndarray, cuts: int, sharpen: Sharpen) -> np.ndarray:
     """Return sub-cells in float64 that add up to their cell's mass in that precision."""
     fine = sharpen(masses, cuts).astype(float)
-    totals = np.maximum(reconstruction.resample(fine, masses.shape), 1e-300)
-    fine.reshape([size for n in masses.shape for size in (n, cuts)])[:] *= (
-        masses / totals
-    ).reshape([size for n in masses.shape for size in (n, 1)])
+    factors = masses / np.maximum(reconstruction.resample(fine, masses.shape), 1e-300)
+    blocks = fine.reshape([size for n in masses.shape for size in (n, cuts)])
+    blocks *= factors.reshape([size for n in masses.shape for size in (n, 1)])
     return fine
 
 

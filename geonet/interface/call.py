@@ -9,7 +9,7 @@ import numpy as np
 from geonet.arrays.kinds import Array, joined
 from geonet.grid import Grid
 from geonet.grids.sharpening import Sharpen
-from geonet.interface import inputs
+from geonet.interface import arguments, inputs
 from geonet.interface.inputs import Form
 from geonet.interface.layout import Layout
 from geonet.networks.catalogue import default_network, load_network
@@ -52,7 +52,7 @@ class Call:
     ) -> "Call":
         """``given`` has the inputs under the names that errors call them by."""
         _check_options(method, tol, model, reconstruction)
-        tol = inputs.checked_tolerance(tol)
+        tol = arguments.checked_tolerance(tol)
         arrays = {name: inputs.as_array(values, name) for name, values in given.items()}
         grid = inputs.grid_of(arrays, spacing, form)
         tensors = inputs.tensors_of(tuple(arrays.values()), device)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from geonet.arrays.kinds import Array, as_double, moved_beside, to_host
-from geonet.interface import inputs
+from geonet.interface import arguments
 from geonet.interface.call import Call, Method, ModelName
 from geonet.interface.path import ConvergenceError
 from geonet.memory import require_frames_memory
@@ -35,7 +35,7 @@ class Barycenter:
         """Return cell masses >= 0 with mass 1. ``shape`` cuts the same box into another grid."""
         layout = self._call.layout
         grid = layout.grid
-        shape = grid.shape if shape is None else inputs.checked_shape(shape, grid.ndim)
+        shape = grid.shape if shape is None else arguments.checked_shape(shape, grid.ndim)
         require_frames_memory(1, shape)
         reduced = layout.reduced(shape)
         masses = self._inner(reduced)[None, None] * (math.prod(reduced) / math.prod(shape))
@@ -104,7 +104,7 @@ def barycenter(
     options = method, spacing, tol, model, reconstruction, device
     call = Call.of({"densities": densities}, "stacks", *options)
     masses, grid = call.masses[:, 0], call.layout.inner
-    shares = inputs.checked_weights(weights, len(masses))
+    shares = arguments.checked_weights(weights, len(masses))
     mean, passed = solve_mean(masses, shares, grid, call.tol, call.networks)
     result = Barycenter(mean, call)
     if not passed:

@@ -9,7 +9,7 @@ import numpy as np
 from geonet.arrays.kinds import Array, as_double, empty, moved_beside, to_host
 from geonet.arrays.threads import each
 from geonet.grids.conjugate import completed
-from geonet.interface import inputs
+from geonet.interface import arguments, inputs
 from geonet.interface.layout import Layout
 from geonet.interface.warping import Warper, checked_flag
 from geonet.memory import require_frames_memory
@@ -68,9 +68,9 @@ class Geodesic:
 
         ``shape`` cuts the same box into another grid. A single time gives a single frame.
         """
-        layout, checked = self._layout, inputs.checked_times(times)
+        layout, checked = self._layout, arguments.checked_times(times)
         shape = (
-            layout.grid.shape if shape is None else inputs.checked_shape(shape, layout.grid.ndim)
+            layout.grid.shape if shape is None else arguments.checked_shape(shape, layout.grid.ndim)
         )
         require_frames_memory(len(checked) * len(self._masses), shape)
         reduced = layout.reduced(shape)
@@ -126,7 +126,7 @@ class Geodesic:
 
     def velocity(self, t: float) -> Array:
         """Return the velocity at the cell centres at time ``t``, ``(ndim, *shape)``."""
-        layout, time = self._layout, inputs.checked_time(t)
+        layout, time = self._layout, arguments.checked_time(t)
         return layout.handed_back(layout.vectors(self._gather(lambda flow: flow.velocity(time))))
 
     @np.errstate(all="ignore")
@@ -136,9 +136,9 @@ class Geodesic:
         In a batch they are ``(count, ndim)`` for all pairs or ``(batch, count, ndim)``. On a line
         a flat array of positions will do.
         """
-        layout, time, masses = self._layout, inputs.checked_time(t), self._masses
+        layout, time, masses = self._layout, arguments.checked_time(t), self._masses
         grid, given = layout.grid, moved_beside(masses, inputs.as_array(points, "points"))
-        places, shape = inputs.checked_points(given, grid, len(masses), layout.batched)
+        places, shape = arguments.checked_points(given, grid, len(masses), layout.batched)
         count, moved = places.shape[1], empty(masses, (len(masses), *places.shape[1:]))
         size = POINTS_AT_ONCE if type(masses) is np.ndarray else max(count, 1)
 
@@ -149,7 +149,7 @@ class Geodesic:
                 part = slice(first, first + size)
                 chunk = empty(masses, (len(pairs), grid.ndim, min(size, count - first)))
                 chunk[:] = places[pairs if len(places) > 1 else slice(None), part].swapaxes(1, 2)
-                inputs.require_inside(chunk, grid)
+                arguments.require_inside(chunk, grid)
                 cells = empty(masses, (len(pairs), len(layout.axes), chunk.shape[2]))
                 for k, axis in enumerate(layout.axes):
                     cells[:, k] = chunk[:, axis] * (1 / grid.spacing[axis])
@@ -185,7 +185,7 @@ class Geodesic:
                 are labels, except for a colour picture: uint8 with 3 or 4 channels.
             from_target: The values are at the target's cells, and are carried back to ``t``.
         """
-        time, end = inputs.checked_time(t), int(checked_flag(from_target, "from_target"))
+        time, end = arguments.checked_time(t), int(checked_flag(from_target, "from_target"))
         return self._warper.warp(self._gather, values, time, labels, end)
 
 

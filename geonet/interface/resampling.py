@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from geonet.arrays.kinds import Array
-from geonet.interface import inputs
+from geonet.interface import arguments, inputs
 from geonet.interface.call import Call, Method, ModelName
 from geonet.memory import require_frames_memory
 
@@ -34,7 +34,7 @@ def resample(
     spacing, is_empty = (1.0,) * masses.ndim, not masses.any()
     given = {"masses": masses + 1 if is_empty else masses}
     call = Call.of(given, "single", method, spacing, reconstruction=reconstruction)
-    layout, shape = call.layout, inputs.checked_shape(shape, masses.ndim)
+    layout, shape = call.layout, arguments.checked_shape(shape, masses.ndim)
     require_frames_memory(1, shape)
     reduced = layout.reduced(shape)
     total = (not is_empty) * float(call.totals[0, 0]) * (math.prod(reduced) / math.prod(shape))

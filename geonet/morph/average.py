@@ -9,7 +9,7 @@ from rich.progress import Progress
 
 from geonet.atomic import replacing
 from geonet.interface.api import geodesic
-from geonet.interface.inputs import checked_weights
+from geonet.interface.arguments import checked_weights
 from geonet.interface.mean import barycenter
 from geonet.morph.frames import draw_amounts, explaining_failure, solve
 from geonet.morph.job import Job, read_keys, require_mass

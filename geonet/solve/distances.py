@@ -12,8 +12,8 @@ from geonet.grid import Grid
 from geonet.grids.support import supports
 from geonet.routes import quantile
 from geonet.routes.midpoint import route as midpoint
-from geonet.routes.midpoint.ends import Traits
 from geonet.routes.midpoint.problem import Inputs
+from geonet.routes.midpoint.traits import Traits
 from geonet.routes.plan.distances import PlanDistances
 from geonet.solve import tolerances
 from geonet.solve.choice import differences, pairs_at_once, solve

@@ -9,9 +9,9 @@ import numpy as np
 from geonet.arrays.kinds import Array, joined
 from geonet.grids.sharpening import Sharpen, resample
 from geonet.routes.flow import Shape
-from geonet.routes.midpoint.ends import Traits, own_traits
 from geonet.routes.midpoint.problem import Problem
 from geonet.routes.midpoint.route import Start
+from geonet.routes.midpoint.traits import Traits, own_traits
 from geonet.solve import tolerances
 
 

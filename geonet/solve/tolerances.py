@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from geonet.routes.midpoint.checks import Limits
-from geonet.routes.midpoint.ends import Traits
 from geonet.routes.midpoint.flow import ERROR_PER_GAP
 from geonet.routes.midpoint.problem import Problem
+from geonet.routes.midpoint.traits import Traits
 
 EQUAL = 1e-14
 """Inputs this close differ only by the rounding of their normalisation."""

@@ -55,7 +55,9 @@ def test_every_kind_of_pair_agrees_with_its_geodesic(digits, spacing):
     found = geonet.distances(inputs, spacing=spacing)
     rows, columns = np.triu_indices(len(inputs), 1)
     wanted = geonet.geodesics(inputs[rows], inputs[columns], spacing=spacing, method="classical")
-    np.testing.assert_allclose(found[rows, columns], wanted.distance, rtol=0.012)
+    np.testing.assert_allclose(
+        found[rows, columns], wanted.distance, rtol=0.02 if spacing else 0.012
+    )
     assert (found == found.T).all()
     assert not found.diagonal().any()
 

@@ -6,8 +6,9 @@ import torch
 import geonet
 from geonet.grid import Grid
 from geonet.routes.midpoint.cropping import Crop
-from geonet.routes.midpoint.ends import Ends, densities_of
+from geonet.routes.midpoint.ends import Ends
 from geonet.routes.midpoint.flow import MidpointFlow
+from geonet.routes.midpoint.traits import densities_of
 from hard_inputs import hard_pair
 
 methods = pytest.mark.parametrize("method", ["auto", "classical"])

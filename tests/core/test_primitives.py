@@ -12,7 +12,8 @@ from geonet.grids import matrices
 from geonet.grids.conjugate import c_transform
 from geonet.grids.poisson import solve_poisson
 from geonet.grids.reconstruction import resample
-from geonet.routes.midpoint.ends import Ends, densities_of
+from geonet.routes.midpoint.ends import Ends
+from geonet.routes.midpoint.traits import densities_of
 
 SHAPES = [(7,), (401,), (5, 8), (400, 3), (130, 359), (4, 5, 6), (100, 3, 330)]
 

@@ -16,7 +16,7 @@ def test_hard_pairs_meet_their_invariants_and_known_answers(first, method):
         pair = sweep_pair(1 + (method == "auto"), index)
         if pair.source.size <= LARGEST:
             path = geonet.geodesic(pair.source, pair.target, method=method, spacing=pair.spacing)
-            assert faults(pair, path)[0] == [], f"pair {index}, {pair.name}"
+            assert faults(pair, path, method)[0] == [], f"pair {index}, {pair.name}"
 
 
 @pytest.mark.parametrize(("seed", "index"), [(30, 1442), (31, 2231), (30, 2321), (71, 249)])

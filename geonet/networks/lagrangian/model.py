@@ -15,8 +15,9 @@ from geonet.networks.lagrangian.stages import weight_shapes
 from geonet.networks.operator import Operator
 from geonet.networks.recipe import Recipe
 from geonet.routes.midpoint.cropping import Crop
-from geonet.routes.midpoint.ends import Ends, densities_of
+from geonet.routes.midpoint.ends import Ends
 from geonet.routes.midpoint.flow import MidpointFlow
+from geonet.routes.midpoint.traits import densities_of
 
 __all__ = ["LagrangianConfig", "LagrangianGeONet", "recipe"]
 

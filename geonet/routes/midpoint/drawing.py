@@ -29,8 +29,9 @@ from geonet.grids.matrices import determinant
 from geonet.grids.sharpening import resample
 from geonet.routes.flow import Shape, Times
 from geonet.routes.midpoint.cropping import Crop, pasted
-from geonet.routes.midpoint.ends import Ends, cell_count
+from geonet.routes.midpoint.ends import Ends
 from geonet.routes.midpoint.tracing import trace
+from geonet.routes.midpoint.traits import cell_count
 
 SHORT_ROW = 100
 LEAST_MASS = 1e-20

@@ -5,8 +5,7 @@ determinant of the map.
 """
 
 from dataclasses import dataclass
-from functools import reduce
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -18,21 +17,20 @@ from geonet.arrays.formulas import (
     Vector,
     either,
     maximum,
-    minimum,
     single,
     total,
-    where,
 )
 from geonet.arrays.kernels import kernel
 from geonet.arrays.kinds import Array, beside, marginals, to_host
 from geonet.grid import Grid
 from geonet.grids import windows
-from geonet.grids.differences import along, gradient_and_hessian, per_length
+from geonet.grids.differences import gradient_and_hessian, per_length
 from geonet.grids.matrices import Matrix, cofactor, determinant, is_positive, lowest_eigenvalue
 from geonet.grids.reconstruction import resample
 from geonet.grids.sharpening import Sharpen
 from geonet.grids.support import Boxes, each_box
 from geonet.routes.midpoint.start import potential_between
+from geonet.routes.midpoint.traits import cell_count
 
 FOLD_PENALTY = 0.3
 """The density with which a folded cell is charged even where there is no mass."""
@@ -40,12 +38,8 @@ DEEPEST_FOLD, LEAST_TOTAL = 4.0, 0.05
 """Bounds that keep the residual of a hopeless potential, and so the next step, finite."""
 LEAST_COFACTOR = 0.3
 """A squeezed cell is taken to pass at least this share of its density's flux."""
-NEARLY_EMPTY = 0.05
-"""A cell with less than this share of its neighbour's mass is nearly empty."""
 MOST_QUARTERS = 2**22
 """A learned reconstruction cuts cells in four if that makes at most this many, else in two."""
-LEAST_DENSITY = 1e-9
-"""Added everywhere. It keeps later products clear of subnormal numbers, which are slow."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,54 +163,10 @@ class Ends:
         return PullBack(masses, totals, mobility, *_residual(self.shape, masses, totals))
 
 
-class Traits(NamedTuple):
-    """What a pair's inputs are like, as fractions of the mass."""
-
-    roughness: float
-    """The L1 norm of an input's second differences, as a mean over the inputs."""
-    difference: float
-    """The L1 distance between the inputs."""
-    exposure: float
-    """The mass in cells beside a nearly empty one, in the input that has more of it."""
-
-
-def densities_of(masses: Array) -> tuple[Array, list[Traits]]:
-    """Return the densities of ``(batch, 2, *shape)``, and each pair's traits."""
-    densities, sums = _densities((len(masses), *masses.shape[2:]), masses)
-    return densities, [Traits(a, b, max(rest)) for a, b, *rest in to_host(sums).tolist()]
-
-
-def own_traits(masses: Array) -> tuple[Array, list[Traits]]:
-    """Return the densities ``(count, *shape)`` of single inputs, and each one's traits."""
-    densities, traits = densities_of(masses[:, None][:, [0, 0]])
-    return densities[:, 0], traits
-
-
-def cell_count(field: Field) -> Value:
-    count = field.sizes[0]
-    for size in field.sizes[1:]:
-        count = count * size
-    return count
-
-
 def normalised(masses: Field, totals: Numbers) -> Vector:
     """Return a `PullBack`'s masses at this cell, scaled to mean 1."""
     cells = cell_count(masses)
     return [masses(k) * (1 / maximum(single(totals[k]) / cells, LEAST_TOTAL)) for k in (0, 1)]
-
-
-@kernel
-def _densities(cell: Vector, masses: Field) -> tuple[Vector, Sums]:
-    ndim, roughness, exposed = len(cell), 0.0, []
-    for end in (0, 1):
-        near = [masses(end, along(ndim, k, side)) for k in range(ndim) for side in (-1, 1)]
-        exposed.append(where(reduce(minimum, near) < NEARLY_EMPTY * masses(end), masses(end), 0.0))
-    for k, size in enumerate(masses.sizes):
-        up, down = along(ndim, k), along(ndim, k, -1)
-        bends = [abs(masses(end, up) + masses(end, down) - 2 * masses(end)) for end in (0, 1)]
-        roughness += (bends[0] + bends[1]) * 0.5 * single((cell[k] > 0) & (cell[k] < size - 1))
-    densities = [single(masses(end) * cell_count(masses)) + LEAST_DENSITY for end in (0, 1)]
-    return densities, Sums([roughness, abs(masses(1) - masses(0)), *exposed])
 
 
 def carried(density: Value, jacobian: Matrix) -> Value:

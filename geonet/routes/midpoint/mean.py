@@ -13,13 +13,13 @@ from geonet.routes.flow import Shape
 from geonet.routes.midpoint.checks import Limits
 from geonet.routes.midpoint.cropping import Crop, common_crop
 from geonet.routes.midpoint.drawing import draw_versions, placed
-from geonet.routes.midpoint.ends import Traits, own_traits
 from geonet.routes.midpoint.flow import ERROR_PER_GAP
 from geonet.routes.midpoint.problem import LEAST_EXPOSURE, Problem
 from geonet.routes.midpoint.route import measured, solve_coarse_to_fine
 from geonet.routes.midpoint.spokes import Spokes
 from geonet.routes.midpoint.steps import Progress, correct
 from geonet.routes.midpoint.tracing import velocity_tables
+from geonet.routes.midpoint.traits import Traits, own_traits
 
 ERROR_PER_EXCESS, EXCESS_ORDER = 0.1, 1.5
 """Inputs of separate parts can have a barycenter of many thin pieces, which the grid misplaces and

@@ -11,7 +11,8 @@ from geonet.grids import windows
 from geonet.grids.sharpening import Sharpen
 from geonet.grids.support import find_boxes
 from geonet.routes.midpoint.cropping import Crop, fills_grid, find_crops
-from geonet.routes.midpoint.ends import Ends, Traits, densities_of, own_traits
+from geonet.routes.midpoint.ends import Ends
+from geonet.routes.midpoint.traits import Traits, densities_of, own_traits
 
 LEAST_EXPOSURE = 1e-3
 """With less mass than this beside empty cells, it does not matter how an edge is read."""

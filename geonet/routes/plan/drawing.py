@@ -1,5 +1,6 @@
 """Frames and velocities of a plan: each edge carries a sub-cell along a straight line."""
 
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -11,10 +12,21 @@ from geonet.routes.plan.edges import square_distance
 from geonet.routes.plan.levels import Plan
 
 MASS = -1
+FINEST = 2
+"""Mass is laid on cells at least this many sub-cells wide."""
 WIDENING, RESTING = 0.25, 5.0
 """Straight paths between blurred partners crowd together on the way. So at t = 1/2 a box is wider
 by the first times the root of epsilon, unless its squared move is under the second times epsilon.
 Evenly filled sub-cells are blurred enough without that."""
+
+
+def drawn_shape(grid: Grid, widths: Iterable[float], shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the cells to lay mass on, for an output of ``shape`` from sub-cells of these widths.
+
+    In finer cells the lattice would show, so a reconstruction fills in.
+    """
+    sizes = zip(grid.shape, grid.spacing, widths, shape, strict=False)
+    return tuple(n * max(1, min(int(h / w / FINEST + 0.01), -(-m // n))) for n, h, w, m in sizes)
 
 
 def laid_down(

@@ -12,15 +12,13 @@ from geonet.grids.support import least_square_distance
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 from geonet.routes.plan.cutting import SubCells
 from geonet.routes.plan.divergence import Divergence
-from geonet.routes.plan.drawing import MASS, laid_down
+from geonet.routes.plan.drawing import MASS, drawn_shape, laid_down
 from geonet.routes.plan.levels import Plan
 from geonet.routes.plan.sub_cells import MOST_BOX
 
 POINTS_AT_ONCE = 2**14
 MOST_MOVING_SUB_CELLS = 2**20
 """Points move with their sub-cell if the whole grid has at most this many, else with their cell."""
-FINEST = 2
-"""A frame is laid on cells at least this many sub-cells wide."""
 DETAILED_CUTS, DETAILED_BLUR, MOST_DETAILED_POINTS = 4, 1.3, 2**16
 """A finer output has a plan of its own with these cuts and this blur, up to this size."""
 ERROR_PER_CHANGE = 0.6
@@ -73,12 +71,8 @@ class PlanFlow:
 
     def _frame(self, plan: Plan, t: float, shape: Shape) -> np.ndarray:
         t = t if self._order > 0 else 1 - t
-        # In cells of less than two sub-cells the lattice would show, so a reconstruction fills in.
-        widths = ((1 - t) * plan.rows.widths + t * plan.columns.widths).tolist()
-        sizes = zip(self.grid.shape, self.grid.spacing, widths, shape, strict=False)
-        drawn = tuple(
-            n * max(1, min(int(h / w / FINEST + 0.01), -(-m // n))) for n, h, w, m in sizes
-        )
+        widths = (1 - t) * plan.rows.widths + t * plan.columns.widths
+        drawn = drawn_shape(self.grid, widths.tolist(), shape)
         frame = resample(laid_down(plan, t, self.grid, drawn), shape, self._cells.sharpen)
         return frame.clip(0) / frame.sum()
 

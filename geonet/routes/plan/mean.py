@@ -18,7 +18,7 @@ from geonet.memory import require_memory
 from geonet.routes.flow import Shape
 from geonet.routes.plan.clouds import Pyramid, cloud_at, from_level, pyramid_of
 from geonet.routes.plan.cutting import BYTES_PER_POINT, cuts_within, epsilon_for, pyramid
-from geonet.routes.plan.flow import FINEST
+from geonet.routes.plan.drawing import drawn_shape
 from geonet.routes.plan.levels import solve_compiled
 from geonet.routes.plan.sub_cells import occupied
 
@@ -43,7 +43,7 @@ KEPT_BYTES_PER_POINT = 80
 
 
 class PlanMean:
-    """Of ``masses``, ``(inputs, *grid.shape)``. Steps end when they change it by ``goal``.
+    """The barycenter of ``(inputs, *grid.shape)``. Steps end once one changes it by ``goal``.
 
     ``budgets`` are those of `cuts_within`. Inputs that are ``alike`` need no coarse lattices.
     """
@@ -61,19 +61,8 @@ class PlanMean:
         alike: bool,
     ) -> None:
         self.grid, self._weights, self._sharpen, self._goal = grid, weights, sharpen, goal
-        counts = np.count_nonzero(masses.reshape(len(masses), -1), 1)
-        cuts = cuts_within(
-            Support(masses[counts.argmax()], (0,) * grid.ndim), grid.spacing, *budgets
-        )
-        self.points = int(counts.max()) * math.prod(cuts)
-        needed = BYTES_PER_POINT * counts.max() + KEPT_BYTES_PER_POINT * counts.sum()
-        require_memory(
-            f"{len(masses)} rough inputs of shape {grid.shape}", needed * math.prod(cuts)
-        )
-        self._inputs = spread(
-            lambda x: pyramid(supports(x[None], sharpen)[0], cuts, grid), list(masses)
-        )
-        self._cuts, self._change = cuts, math.inf
+        self._inputs, self.points = _cut(masses, grid, sharpen, budgets)
+        self._change = math.inf
         lattices = self._lattices(alike)
         self._fine = self._centred_mixture(lattices[-1], len(lattices) - 1)
         for level in reversed(range(len(lattices))):
@@ -107,9 +96,8 @@ class PlanMean:
 
     def _laid(self, points: np.ndarray, masses: np.ndarray, lattice: Grid) -> np.ndarray:
         """``points`` are in the inputs' coordinates, where the first cell's middle is 0."""
-        places = (
-            points[:, : lattice.ndim] + np.divide(self.grid.spacing, 2)
-        ) / lattice.spacing - 0.5
+        from_wall = points[:, : lattice.ndim] + np.divide(self.grid.spacing, 2)
+        places = from_wall / lattice.spacing - 0.5
         field = np.zeros((1, lattice.cells))
         deposit(field, np.array(lattice.shape), np.ascontiguousarray(places.T), masses[None])
         field[field < LEAST_POINT / np.count_nonzero(field)] = 0
@@ -153,11 +141,24 @@ class PlanMean:
         return float(np.abs(resample(first, shape, None) - resample(second, shape, None)).sum())
 
     def density(self, shape: Shape) -> np.ndarray:
-        # In cells of less than two sub-cells the lattice would show, so a reconstruction fills in.
-        sizes = zip(self.grid.shape, self._cuts, shape, strict=True)
-        drawn = tuple(n * max(1, min(cut // FINEST, -(-m // n))) for n, cut, m in sizes)
+        drawn = drawn_shape(self.grid, self.grid.with_shape(self._fine.shape).spacing, shape)
         density = resample(resample(self._fine, drawn, None), shape, self._sharpen)
         return density / density.sum()
+
+
+def _cut(
+    masses: np.ndarray, grid: Grid, sharpen: Sharpen | None, budgets: tuple[int, int]
+) -> tuple[list[Pyramid], int]:
+    """Return the inputs' pyramids, all cut alike, and the most sub-cells that one has."""
+    counts = np.count_nonzero(masses.reshape(len(masses), -1), 1)
+    largest = Support(masses[counts.argmax()], (0,) * grid.ndim)
+    cuts = cuts_within(largest, grid.spacing, *budgets)
+    needed = math.prod(cuts) * (
+        BYTES_PER_POINT * counts.max() + KEPT_BYTES_PER_POINT * counts.sum()
+    )
+    require_memory(f"{len(masses)} rough inputs of shape {grid.shape}", needed)
+    pyramids = spread(lambda x: pyramid(supports(x[None], sharpen)[0], cuts, grid), list(masses))
+    return pyramids, int(counts.max()) * math.prod(cuts)
 
 
 def _on_finer(guess: np.ndarray, coarse: Grid, lattice: Grid) -> np.ndarray:
