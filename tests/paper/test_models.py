@@ -37,7 +37,7 @@ def test_a_shipped_model_follows_the_geodesics_of_its_family(model, family):
     assert slip < 0.2**2 * (truth.distance**2).sum()
 
 
-@pytest.mark.parametrize("model", ["paper-cifar", "er-cifar"])
+@pytest.mark.parametrize("model", ["paper-cifar", "er-cifar", "ge-cifar"])
 def test_a_picture_model_fits_the_ends_of_photographs_and_beats_the_cross_fade(model):
     ends = open_source("photos").batch("validation", 0, 0, 24)[0].double().numpy()
     truth = geonet.geodesics(ends[:, 0], ends[:, 1], method="classical")

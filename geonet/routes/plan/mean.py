@@ -153,10 +153,8 @@ def _cut(
     counts = np.count_nonzero(masses.reshape(len(masses), -1), 1)
     largest = Support(masses[counts.argmax()], (0,) * grid.ndim)
     cuts = cuts_within(largest, grid.spacing, *budgets)
-    needed = math.prod(cuts) * (
-        BYTES_PER_POINT * counts.max() + KEPT_BYTES_PER_POINT * counts.sum()
-    )
-    require_memory(f"{len(masses)} rough inputs of shape {grid.shape}", needed)
+    needed = BYTES_PER_POINT * counts.max() + KEPT_BYTES_PER_POINT * counts.sum()
+    require_memory(f"{len(masses)} rough inputs of shape {grid.shape}", needed * math.prod(cuts))
     pyramids = spread(lambda x: pyramid(supports(x[None], sharpen)[0], cuts, grid), list(masses))
     return pyramids, int(counts.max()) * math.prod(cuts)
 
