@@ -4,6 +4,7 @@ A cell carried to an input holds the mass of a cell-sized window at its new cent
 determinant of the map.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -88,13 +89,14 @@ class Ends:
             self._table = self.tabulated(1)
         return self._table
 
-    def most_fineness(self) -> int:
-        """Return how many windows across a cell a table can resolve."""
-        return (
-            self._sharpened(self.sharpen).shape[2] // (2 * self.grid.shape[0])
-            if self.sharpen
-            else 2
-        )
+    def table_for(self, shape: tuple[int, ...], whole: Grid) -> tuple[Array, int]:
+        """Return the table for an output of ``shape`` over ``whole``, and its windows to a cell."""
+        fineness = 1
+        if math.prod(shape) >= 2 ** len(shape) * whole.cells:
+            fineness = 2
+            if self.sharpen:  # A window is at least two sub-cells wide.
+                fineness = self._sharpened(self.sharpen).shape[2] // (2 * self.grid.shape[0])
+        return self.tabulated(fineness) if fineness > 1 else self.table, fineness
 
     def tabulated(self, fineness: int) -> Array:
         """Return the table of windows ``1 / fineness`` cells wide."""

@@ -66,9 +66,7 @@ class MidpointFlow:
         return result
 
     def frames(self, times: Times, shape: Shape) -> Array:
-        is_finer = math.prod(shape) >= 2 ** len(shape) * self.crop.whole.cells
-        fineness = self.ends.most_fineness() if is_finer else 1
-        table = self.ends.tabulated(fineness) if fineness > 1 else self.ends.table
+        table, fineness = self.ends.table_for(shape, self.crop.whole)
 
         def inner_frames(inner: Times) -> Array:
             usual = inner == CHECK_TIMES and shape == self.shape

@@ -1,7 +1,5 @@
 """The barycenter that the potentials of `Spokes` describe."""
 
-import math
-
 import numpy as np
 
 from geonet.arrays.kinds import Array, as_double, beside, marginals, to_host
@@ -24,7 +22,7 @@ from geonet.routes.midpoint.traits import Traits, own_traits
 ERROR_PER_EXCESS, EXCESS_ORDER = 0.1, 1.5
 """Inputs of separate parts can have a barycenter of many thin pieces, which the grid misplaces and
 the gap does not show. It errs by the first times its roughness beyond the inputs', and that falls
-as the second power of the cells' width."""
+as the cells' width to the power of the second."""
 
 
 def mean_problem(masses: Array, weights: np.ndarray, grid: Grid) -> Problem:
@@ -50,7 +48,7 @@ class MidpointMean:
         self.problem, self.crop, self.ends, self.found = problem, crop, ends, found
         self.shape, self.misfit = problem.crop.whole.shape, found.misfits[0]
         self._velocities = velocity_tables(ends, found.potential.swapaxes(0, 1))
-        self._density, self.gap = self._draw(self.shape, 1)
+        self._density, self.gap = self._draw(self.shape)
         excess = own_traits(self._density[None])[1][0].roughness - problem.traits[0].roughness
         cuts = crop.shape[0] / problem.crop.shape[0]
         unresolved = ERROR_PER_EXCESS * max(excess, 0) / cuts**EXCESS_ORDER
@@ -71,13 +69,12 @@ class MidpointMean:
     def density(self, shape: Shape) -> Array:
         if shape == self.shape:
             return self._density * 1
-        is_finer = math.prod(shape) >= 2 ** len(shape) * self.crop.whole.cells
-        return self._draw(shape, self.ends.most_fineness() if is_finer else 1)[0]
+        return self._draw(shape)[0]
 
-    def _draw(self, shape: Shape, fineness: int) -> tuple[Array, float]:
+    def _draw(self, shape: Shape) -> tuple[Array, float]:
         """Return the weighted mean of every input's version of it, and the gap between those."""
         ends, crop = self.ends, self.crop
-        table = ends.tabulated(fineness) if fineness > 1 else ends.table
+        table, fineness = ends.table_for(shape, crop.whole)
         middle = np.tile(ends.weights @ crop.origins[0], (len(ends.weights), 2, 1))
         crop = Crop(crop.whole, crop.shape, middle, crop.is_whole)
         drawn = draw_versions(

@@ -46,7 +46,7 @@ class Spokes(Ends):
             quantiles = [Quantiles.of(line, 0, 1) for line in lines]
             mean = mean_quantiles(quantiles, self.weights).masses(len(lines[0]), len(lines[0]))
             pairs.append(np.stack([np.broadcast_to(mean, lines.shape), lines], 1))
-        return self._balanced(2 * potential_between(pairs, 0.0, self.grid, self.densities))
+        return self.admitted(2 * potential_between(pairs, 0.0, self.grid, self.densities))
 
     def pull_back(self, potential: Array) -> PullBack:
         fields = potential.swapaxes(0, 1), self.table.swapaxes(0, 1)
@@ -60,7 +60,4 @@ class Spokes(Ends):
         return PullBack(masses, totals, mobility + self.mean(mobility), residual, misfit)
 
     def admitted(self, step: Array) -> Array:
-        return self._balanced(step)
-
-    def _balanced(self, fields: Array) -> Array:
-        return (fields - self.mean(fields)).swapaxes(0, 1)
+        return (step - self.mean(step)).swapaxes(0, 1)
