@@ -11,6 +11,10 @@ from geonet_bench.solvers.spec import Setting
 Settings = dict[str, Setting]
 Place = tuple[str, str, str, str]  # solver, family, input shape, output shape
 
+AS_ACCURATE = 1.05
+"""Errors within this factor tie, and the faster setting then stands for the peer."""
+_SPACING = 3  # between the times of the faster settings that a run adds to the headline
+
 
 class Trial(BaseModel):
     settings: Settings
@@ -26,13 +30,18 @@ class Search(BaseModel):
     budget_s: float
     trials: list[Trial]
 
+    def to_run(self) -> list[Settings]:
+        """Return the chosen setting, then again and again the most accurate that is much faster."""
+        kept = [trial for trial in self.trials if trial.settings == self.chosen]
+        for trial in sorted(self.trials, key=lambda trial: trial.error or 0):
+            if kept and trial.seconds and _SPACING * trial.seconds <= (kept[-1].seconds or 0):
+                kept.append(trial)
+        return [trial.settings for trial in kept]
+
 
 class Record(BaseModel):
     version: Literal[1] = 1
     searches: list[Search] = []
-
-    def headlines(self) -> dict[Place, Settings]:
-        return {each.place: each.chosen for each in self.searches if each.chosen is not None}
 
 
 def record_path(suite: Path) -> Path:

@@ -20,6 +20,9 @@ from geonet_bench.suite import Case, Entry, Suite, require_reference, unknown
 
 # The studies that a plug-in given on the command line joins; the others are about one method.
 _OPEN_STUDIES = (Study.ACCURACY, Study.TRANSFER, Study.GRID, Study.DIMENSION)
+SEARCHED = (Study.ACCURACY, Study.BARYCENTER)
+"""The studies in which a recorded search sets the peers' headlines."""
+_FASTER_PAIRS = 4  # on which the search's faster settings run
 
 
 @dataclass(frozen=True)
@@ -130,14 +133,15 @@ def _entries(suite: Suite, options: Options) -> list[list[Entry]]:
 def _settings(
     suite: Suite, case: Case, listed: list[Entry], task: Task
 ) -> Iterator[tuple[Entry, Settings]]:
-    """Yield a case's settings. In the main comparison, a searched one replaces a solver's first."""
+    """Yield a case's settings. Those that a search found replace a solver's first."""
     seen, grids = set(), (shape_text(task.input_shape), shape_text(task.output_shape))
     for entry in listed:
         for settings in entry.sweep():
-            if case.study == Study.ACCURACY and entry.solver not in seen:
-                settings = suite.headline((entry.solver, task.family, *grids), settings)
+            searched = case.study in SEARCHED and entry.solver not in seen
+            found = suite.searched((entry.solver, task.family, *grids)) if searched else []
             seen.add(entry.solver)
-            yield entry, settings
+            for each in found[: None if task.index < _FASTER_PAIRS else 1] or [settings]:
+                yield entry, each
 
 
 def _job(

@@ -175,11 +175,11 @@ class Suite(Table):
     repeat_s: Annotated[float, Field(ge=0, le=10)] = 0.03
     lineups: dict[str, Entries] = {}
     cases: Annotated[list[Case], Field(min_length=1)]
-    _headlines: dict[Place, Settings] = PrivateAttr({})
+    _searched: dict[Place, list[Settings]] = PrivateAttr({})
 
-    def headline(self, place: Place, listed: Settings) -> Settings:
-        """Return the setting that the search chose for a solver on a case, or else ``listed``."""
-        return self._headlines.get(place, listed)
+    def searched(self, place: Place) -> list[Settings]:
+        """Return the settings that a recorded search found, the headline first; or none."""
+        return self._searched.get(place, [])
 
     def entries(self, case: Case) -> Iterator[Entry]:
         """Yield a case's solvers, with its line-ups written out."""
@@ -229,7 +229,7 @@ def read_suite(path: Path) -> Suite:
         raise ValueError(f"{path}: {_first_fault(error)}") from None
     except ValueError as error:
         raise ValueError(f"{path} is not valid TOML in UTF-8: {error}") from None
-    suite._headlines = read_record(path).headlines()
+    suite._searched = {each.place: each.to_run() for each in read_record(path).searches}
     return suite
 
 

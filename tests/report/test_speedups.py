@@ -91,3 +91,11 @@ def test_an_outside_focus_has_the_geonets_as_peers_under_its_own_label(run):
     assert found == [(AUTO, "0.50x"), (CLASSICAL, "3.00x")]
     assert run.table("Speed", "dominance", "Its lead", focus=focus) == [("2.00x",)]
     assert run.table("Answers", "headline", "Solver", focus=focus)[0] == ("Flow",)
+
+
+def test_a_slower_setting_of_the_same_accuracy_does_not_raise_the_speed_up(run):
+    run.add(AUTO, [0.001], 1)
+    run.add(OTT, [0.00999], 90)
+    run.add(OTT, [0.01], 50, setting="warm", headline=False)
+    run.add(OTT, [0.011], 5, setting="rough", headline=False)
+    assert run.table("Speed", "most-accurate", "Peer", "Speed-up") == [(f"{OTT} (warm)", "50.0x")]

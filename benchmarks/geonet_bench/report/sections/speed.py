@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from geonet_bench.headlines import AS_ACCURATE
 from geonet_bench.report.cells import Cell, count, duration, listing, ratio
 from geonet_bench.report.columns import SPEEDUP, gain, own_result, tabulate
 from geonet_bench.report.compare import fastest_within, level, lowest, matched, timed_duels
@@ -19,7 +20,10 @@ def section(results: Results) -> Blocks:
     solves, focus = results.study(Study.ACCURACY), results.focus
     found = challenges(solves, focus)
     title = f"Speed-up of {focus} against"
-    note = f"A peer's settings are ranked on the pairs that all of them ran. {SPEEDUP}"
+    note = (
+        "A peer's settings are ranked on the pairs that all of them ran. Of those within "
+        f"{AS_ACCURATE:g} times its least error, the fastest is shown. {SPEEDUP}"
+    )
     cells = tabulate(most_accurate(found, solves), f"Case | Peer | {DUEL}")
     yield Table("most-accurate", f"{title} each peer's most accurate setting", note, cells, "Case")
     note = f"Over every setting of every peer, on the pairs that both ran. {SPEEDUP}"
@@ -40,9 +44,12 @@ def challenges(solves: pd.DataFrame, focus: Focus) -> pd.DataFrame:
 
 
 def most_accurate(found: pd.DataFrame, solves: pd.DataFrame) -> pd.DataFrame:
-    errors = level(solves, ["case", "solver"]).groupby("entry")["error"].mean()
-    found = found.assign(common_error=found["entry_rival"].map(errors))
-    return lowest(found, ["common_error", "relative_error"], "case", "solver_rival")
+    """Keep the duel with each peer's most accurate setting, or with a faster one that ties."""
+    peer = ["case", "solver"]
+    common = summarise(level(solves, peer))
+    tied = common[common["error"] <= AS_ACCURATE * common.groupby(peer)["error"].transform("min")]
+    found = found.assign(common_s=found["entry_rival"].map(tied.set_index("entry")["seconds"]))
+    return lowest(found, ["common_s", "relative_error"], "case", "solver_rival")
 
 
 def within_twice(found: pd.DataFrame) -> pd.DataFrame:
