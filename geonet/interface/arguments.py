@@ -8,7 +8,7 @@ import numpy as np
 
 from geonet.arrays.kinds import Array
 from geonet.grid import Grid
-from geonet.interface.inputs import as_numbers
+from geonet.interface.conversion import as_numbers
 
 
 def checked_times(times: Any) -> tuple[float, ...]:

@@ -9,9 +9,11 @@ import numpy as np
 from geonet.arrays.kinds import Array, joined
 from geonet.grid import Grid
 from geonet.grids.sharpening import Sharpen
-from geonet.interface import arguments, inputs
-from geonet.interface.inputs import Form
+from geonet.interface import arguments
+from geonet.interface.conversion import as_array, tensors_of
+from geonet.interface.inputs import Form, grid_of
 from geonet.interface.layout import Layout
+from geonet.interface.masses import normalised
 from geonet.networks.catalogue import default_network, load_network
 from geonet.networks.lagrangian.network import LagrangianNetwork
 from geonet.networks.reconstruction.network import ReconstructionNetwork
@@ -53,9 +55,9 @@ class Call:
         """``given`` has the inputs under the names that errors call them by."""
         _check_options(method, tol, model, reconstruction)
         tol = arguments.checked_tolerance(tol)
-        arrays = {name: inputs.as_array(values, name) for name, values in given.items()}
-        grid = inputs.grid_of(arrays, spacing, form)
-        tensors = inputs.tensors_of(tuple(arrays.values()), device)
+        arrays = {name: as_array(values, name) for name, values in given.items()}
+        grid = grid_of(arrays, spacing, form)
+        tensors = tensors_of(tuple(arrays.values()), device)
         where = tensors.device if tensors else "cpu"
         network: Any = None if model is None else load_network(model, where)
         if isinstance(network, ReconstructionNetwork):
@@ -72,10 +74,10 @@ class Call:
             tensors = replace(Tensors.of(tuple(arrays.values()), where), compiled=False)
         layout = Layout.of(grid, _moving_axes(grid, network), form != "single", tensors)
         if form == "stacks":
-            parts = [inputs.normalised({name: x}, True, tensors) for name, x in arrays.items()]
+            parts = [normalised({name: x}, True, tensors) for name, x in arrays.items()]
             masses, totals = (joined(arrays) for arrays in zip(*parts, strict=True))
         else:
-            masses, totals = inputs.normalised(arrays, layout.batched, tensors)
+            masses, totals = normalised(arrays, layout.batched, tensors)
         ndim, start = len(layout.axes), None
         if network is None and (method == "operator" or (method == "auto" and ndim > 1)):
             network = default_network("lagrangian", ndim)

@@ -1,67 +1,22 @@
-"""Checking the densities that callers pass, and turning them into masses on a grid."""
+"""Finding the inputs' grid from their shapes and the spacing."""
 
 import math
-import sys
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-import numpy as np
-
-from geonet.arrays.buffers import allocate
-from geonet.arrays.kinds import Array, to_host, without_negatives
+from geonet.arrays.kinds import Array
 from geonet.grid import Grid
+from geonet.interface.conversion import as_numbers
 from geonet.memory import require_memory, require_solve_memory
-
-if TYPE_CHECKING:
-    from geonet.interface.tensors import Tensors
 
 Form = Literal["single", "batch", "stacks"]
 """The inputs are one density each, batches of one length, or stacks of any lengths."""
 
-ROUND_OFF = 16
-"""Negative cells within this many roundings of the largest one are taken to be zero."""
-SAFE_TOTALS = (1e-100, 1e100)
-"""Masses whose total lies outside this range are rescaled and added up again."""
 MOST_ASPECT = 1000
 """The largest ratio between two sides of a cell."""
 CHANNELS = (3, 4)
 """The lengths of a colour axis."""
 COORDINATES, LEAST_POINTS = (2, 3), 16
 """An array of at least so many rows, with so many columns, looks like a list of points."""
-
-
-def _is_tensor(value: Any) -> bool:
-    """A caller who has a tensor has imported torch already."""
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
-
-
-def as_array(values: Any, name: str) -> Array:
-    """Return an array of real numbers, without copying one that is given."""
-    if type(values) is np.ndarray and values.dtype.kind in "biuf":
-        return values
-    listed = isinstance(values, list | tuple) and values and all(map(_is_tensor, values))
-    if listed or _is_tensor(values):
-        from geonet.interface.tensors import checked_tensor
-
-        return checked_tensor(values, name)
-    if isinstance(values, np.ndarray) and np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked cells; say what they hold, as in .filled(0).")
-    try:
-        array = np.asarray(values)
-    except (ValueError, RuntimeError) as error:
-        raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{name} holds {array.dtype.name} values; it must hold real numbers.")
-    return array
-
-
-def tensors_of(arrays: tuple[Array, ...], device: Any) -> "Tensors | None":
-    """Return how torch is involved in a call, if it is."""
-    if not any(map(_is_tensor, arrays)) and (device is None or device == "cpu"):
-        return None
-    from geonet.interface.tensors import Tensors
-
-    return Tensors.of(arrays, device)
 
 
 def grid_of(arrays: dict[str, Array], spacing: Any, form: Form) -> Grid:
@@ -124,61 +79,3 @@ def _refuse_other_data(shape: tuple[int, ...]) -> None:
             "the mass in each cell of a grid. Bin both with numpy.histogramdd over one range first "
             "or, if they are thin pictures, say so with spacing=(1, 1)."
         )
-
-
-def normalised(
-    arrays: dict[str, Array], batched: bool, tensors: "Tensors | None"
-) -> tuple[Array, Array]:
-    """Return ``(batch, inputs, cells)`` in float64, each of mass 1, and their totals as given."""
-    given = list(arrays.values())
-    count = len(given[0]) if batched else 1
-    if tensors is None or tensors.compiled:
-        masses: Array = allocate((count, len(given), *given[0].shape[batched:]), np.dtype(float))
-        for place, array in enumerate(given):
-            masses[:, place] = to_host(array)
-        masses = masses.reshape(count, len(given), -1)
-    else:
-        masses = tensors.stacked(given, count)
-    totals, scales = masses.sum(2), np.ones((count, len(given)))
-    sums = to_host(totals).ravel().tolist()
-    if not (masses.min() >= 0 and SAFE_TOTALS[0] < min(sums) and sum(sums) < SAFE_TOTALS[1]):
-        for index, place in np.ndindex(scales.shape):
-            name = list(arrays)[place] + (f" {index}" if batched else "")
-            scales[index, place] = _make_density(masses[index, place], given[place], name)
-        totals = masses.sum(2)
-    masses /= totals[:, :, None]
-    return masses, to_host(totals) * scales
-
-
-def _make_density(cells: Array, given: Array, name: str) -> float:
-    """Refuse ``cells``, or clear their round-off, divide them by their peak and return that."""
-    values = to_host(cells)
-    if count := np.count_nonzero(np.isnan(values)):
-        raise ValueError(f"{name} has {count} NaN cells. Replace them, with 0 if they are empty.")
-    if count := np.count_nonzero(np.isinf(values)):
-        raise ValueError(f"{name} has {count} infinite cells. Replace them with finite masses.")
-    precision = np.float32 if "float" in str(given.dtype) and given.itemsize < 8 else np.float64
-    peak = float(values.max())
-    if count := np.count_nonzero(
-        values < -ROUND_OFF * float(np.finfo(precision).eps) * max(peak, 0)
-    ):
-        raise ValueError(
-            f"{name} has {count} negative cells (lowest {values.min():.3g}); a density "
-            "cannot be negative. Clip or shift it first."
-        )
-    if peak == 0:
-        raise ValueError(f"{name} has zero mass: every cell is 0, so there is nothing to move.")
-    without_negatives(cells)
-    cells /= peak
-    return peak
-
-
-def as_numbers(values: Any, name: str) -> tuple[float, ...]:
-    if type(values) is float:
-        return (values,)
-    if type(values) in (list, tuple) and set(map(type, values)) <= {float, int}:
-        return tuple(map(float, values))
-    array = as_array(values, name)
-    if array.ndim > 1:
-        raise ValueError(f"{name} must be a number or a flat sequence of numbers.")
-    return tuple(map(float, array.reshape(-1).tolist()))

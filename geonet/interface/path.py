@@ -9,7 +9,8 @@ import numpy as np
 from geonet.arrays.kinds import Array, as_double, empty, moved_beside, to_host
 from geonet.arrays.threads import each
 from geonet.grids.conjugate import completed
-from geonet.interface import arguments, inputs
+from geonet.interface import arguments
+from geonet.interface.conversion import as_array
 from geonet.interface.layout import Layout
 from geonet.interface.warping import Warper, checked_flag
 from geonet.memory import require_frames_memory
@@ -137,7 +138,7 @@ class Geodesic:
         a flat array of positions will do.
         """
         layout, time, masses = self._layout, arguments.checked_time(t), self._masses
-        grid, given = layout.grid, moved_beside(masses, inputs.as_array(points, "points"))
+        grid, given = layout.grid, moved_beside(masses, as_array(points, "points"))
         places, shape = arguments.checked_points(given, grid, len(masses), layout.batched)
         count, moved = places.shape[1], empty(masses, (len(masses), *places.shape[1:]))
         size = POINTS_AT_ONCE if type(masses) is np.ndarray else max(count, 1)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from geonet.arrays.kinds import Array
-from geonet.interface import arguments, inputs
+from geonet.interface import arguments
 from geonet.interface.call import Call, Method, ModelName
+from geonet.interface.conversion import as_array
 from geonet.memory import require_frames_memory
 
 
@@ -30,7 +31,7 @@ def resample(
         >>> resample(np.eye(2), (4, 4)).sum().round(12)
         np.float64(2.0)
     """
-    masses = inputs.as_array(masses, "masses")
+    masses = as_array(masses, "masses")
     spacing, is_empty = (1.0,) * masses.ndim, not masses.any()
     given = {"masses": masses + 1 if is_empty else masses}
     call = Call.of(given, "single", method, spacing, reconstruction=reconstruction)

@@ -14,7 +14,8 @@ from geonet.arrays.threads import spread
 from geonet.grids.haze import above_haze, haze_level
 from geonet.grids.origins import Departure
 from geonet.grids.support import occupancy
-from geonet.interface.inputs import CHANNELS, as_array
+from geonet.interface.conversion import as_array
+from geonet.interface.inputs import CHANNELS
 from geonet.interface.layout import Layout
 from geonet.memory import require_warp_memory
 from geonet.routes.flow import Flow
