@@ -1,6 +1,5 @@
 """`barycenter` and its result."""
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from geonet.arrays.kinds import Array, as_double, moved_beside, to_host
 from geonet.interface import arguments
 from geonet.interface.call import Call, Method, ModelName
 from geonet.interface.path import ConvergenceError
-from geonet.memory import require_frames_memory
 from geonet.routes.flow import Mean
 from geonet.solve.distances import Matrix
 from geonet.solve.means import FrameMean, solve_mean
@@ -34,12 +32,8 @@ class Barycenter:
     def density(self, shape: Any = None) -> Array:
         """Return cell masses >= 0 with mass 1. ``shape`` cuts the same box into another grid."""
         layout = self._call.layout
-        grid = layout.grid
-        shape = grid.shape if shape is None else arguments.checked_shape(shape, grid.ndim)
-        require_frames_memory(1, shape)
-        reduced = layout.reduced(shape)
-        masses = self._inner(reduced)[None, None] * (math.prod(reduced) / math.prod(shape))
-        return layout.handed_back(layout.widened(masses, shape)[0, 0])
+        masses = layout.drawn(lambda inner: self._inner(inner)[None, None], shape)
+        return layout.handed_back(masses[0, 0])
 
     def _inner(self, shape: tuple[int, ...]) -> Array:
         return as_double(moved_beside(self._call.masses, self._mean.density(shape)))

@@ -1,6 +1,5 @@
 """The result of `geodesic` and `geodesics`."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +12,6 @@ from geonet.interface import arguments
 from geonet.interface.conversion import as_array
 from geonet.interface.layout import Layout
 from geonet.interface.warping import Warper, checked_flag
-from geonet.memory import require_frames_memory
 from geonet.routes.flow import Attempt, Flow
 from geonet.solve.choice import differences
 from geonet.solve.tolerances import NO_GRADIENT
@@ -60,24 +58,17 @@ class Geodesic:
         found = {k: x for a in self._attempts for k, x in zip(a.pairs, values(a), strict=True)}
         return [found[k] for k in range(len(found))]
 
-    def _per_pair(self, values: Array) -> Any:
-        result = self._layout.handed_back(values)
-        return float(result) if isinstance(result, np.floating) else result
-
     def frames(self, times: Any, shape: Any = None) -> Array:
         """Return cell masses ``(len(times), *shape)``, each frame >= 0 with mass 1.
 
         ``shape`` cuts the same box into another grid. A single time gives a single frame.
         """
         layout, checked = self._layout, arguments.checked_times(times)
-        shape = (
-            layout.grid.shape if shape is None else arguments.checked_shape(shape, layout.grid.ndim)
+        frames = layout.drawn(
+            lambda inner: self._gather(lambda flow: flow.frames(checked, inner)),
+            shape,
+            len(checked) * len(self._masses),
         )
-        require_frames_memory(len(checked) * len(self._masses), shape)
-        reduced = layout.reduced(shape)
-        frames = self._gather(lambda flow: flow.frames(checked, reduced))
-        if reduced != shape:
-            frames = layout.widened(frames * (math.prod(reduced) / math.prod(shape)), shape)
         return layout.handed_back(frames if len(checked) > 1 or np.ndim(times) else frames[:, 0])
 
     @property
@@ -85,8 +76,8 @@ class Geodesic:
         """W2, in units of the spacing. For tensors it is differentiable in both inputs."""
         distance, tensors = self._gather(lambda flow: flow.distance()), self._layout.tensors
         if tensors is None or not tensors.differentiable:
-            return self._per_pair(distance * self._layout.unit)
-        shown = self._per_pair(distance * self._layout.unit)
+            return self._layout.numbers(distance * self._layout.unit)
+        shown = self._layout.numbers(distance * self._layout.unit)
         return tensors.differentiated(
             shown, lambda x: (self._gradient() * x.reshape(-1, 1, 1)).swapaxes(0, 1)
         )
@@ -111,7 +102,7 @@ class Geodesic:
     @property
     def residual(self) -> Any:
         """An estimate of the frames' L1 error, as a fraction of the mass; 0 if exact."""
-        return self._per_pair(self._gather(lambda flow: flow.residual()))
+        return self._layout.numbers(self._gather(lambda flow: flow.residual()))
 
     @property
     def steps(self) -> Any:

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from geonet.arrays.kinds import Array
-from geonet.interface import arguments
 from geonet.interface.call import Call, Method, ModelName
 from geonet.interface.conversion import as_array
-from geonet.memory import require_frames_memory
 
 
 @np.errstate(all="ignore")
@@ -35,11 +33,12 @@ def resample(
     spacing, is_empty = (1.0,) * masses.ndim, not masses.any()
     given = {"masses": masses + 1 if is_empty else masses}
     call = Call.of(given, "single", method, spacing, reconstruction=reconstruction)
-    layout, shape = call.layout, arguments.checked_shape(shape, masses.ndim)
-    require_frames_memory(1, shape)
-    reduced = layout.reduced(shape)
-    total = (not is_empty) * float(call.totals[0, 0]) * (math.prod(reduced) / math.prod(shape))
+    if shape is None:
+        raise ValueError("shape is None; give the new number of cells along each axis.")
+    total = (not is_empty) * float(call.totals[0, 0])
     if total == math.inf:
         raise ValueError("masses adds up to more than double precision holds. Scale it down first.")
-    result = call.networks.resample(call.masses[:, 0], reduced)[:, None] * total
-    return layout.handed_back(layout.widened(result, shape)[:, 0])
+    result = call.layout.drawn(
+        lambda inner: call.networks.resample(call.masses[:, 0], inner)[:, None] * total, shape
+    )
+    return call.layout.handed_back(result[:, 0])
