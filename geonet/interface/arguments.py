@@ -1,4 +1,4 @@
-"""Checking the arguments that are not densities: times, tolerances, weights, shapes and points."""
+"""Checking the arguments that are not densities, such as times, weights, shapes and points."""
 
 import math
 import operator
@@ -35,6 +35,12 @@ def checked_tolerance(tol: Any) -> float | None:
     if len(values) != 1 or not values[0] > 0:
         raise ValueError(f"tol is {tol!r}; it must be a positive L1 fraction, such as 0.01.")
     return values[0]
+
+
+def checked_flag(flag: Any, name: str) -> bool:
+    if not isinstance(flag, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not of type {type(flag).__name__}.")
+    return bool(flag)
 
 
 def checked_weights(weights: Any, count: int) -> np.ndarray:

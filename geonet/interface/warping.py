@@ -1,7 +1,6 @@
 """What `Geodesic.warp` does: checking the values, and reading them where each cell's mass was."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,17 +13,15 @@ from geonet.arrays.threads import spread
 from geonet.grids.haze import above_haze, haze_level
 from geonet.grids.origins import Departure
 from geonet.grids.support import occupancy
+from geonet.interface.arguments import checked_flag
 from geonet.interface.conversion import as_array
+from geonet.interface.gathering import Gather
 from geonet.interface.inputs import CHANNELS
 from geonet.interface.layout import Layout
 from geonet.memory import require_warp_memory
-from geonet.routes.flow import Flow
 
 if TYPE_CHECKING:
     from geonet.interface.path import Geodesic
-
-Gather = Callable[[Callable[[Flow], Array]], Array]
-"""From a member of a flow to that member of every pair."""
 
 
 @dataclass(frozen=True)
@@ -39,18 +36,18 @@ class Motion:
 
 def warped_frame(path: "Geodesic", t: float) -> np.ndarray:
     """Return one pair's frame, flat, as `warp` draws it at ``t``, so that it is drawn only once."""
-    return path._warper.motion(path._gather, t).frames.ravel()
+    return path.warper.motion(t).frames.ravel()
 
 
 class Warper:
     """Keeps what the next call is likely to need again: each end, and the latest time's motion."""
 
-    def __init__(self, layout: Layout, masses: Array) -> None:
-        self._layout, self._masses = layout, masses
+    def __init__(self, gather: Gather, layout: Layout, masses: Array) -> None:
+        self._gather, self._layout, self._masses = gather, layout, masses
         self._departures: dict[int, list[Departure]] = {}
         self._latest: Motion | None = None
 
-    def warp(self, gather: Gather, values: Any, t: float, labels: bool | None, end: int) -> Array:
+    def warp(self, values: Any, t: float, labels: bool | None, end: int) -> Array:
         """Return ``values`` at the cells of the source (``end`` 0) or target (1), at time ``t``."""
         layout, batch, given = self._layout, len(self._masses), as_array(values, "values")
         shape = _shape_of_one(tuple(given.shape), layout, batch)
@@ -63,14 +60,12 @@ class Warper:
         if t == end:
             result = np.broadcast_to(rows, (batch, *rows.shape[1:])).copy()
         else:
-            result = self._carried(gather, rows, t, labels, end)
+            result = self._carried(rows, t, labels, end)
         result = result.reshape((batch, *shape) if layout.batched else shape)
         return _like(given, result, layout)
 
-    def _carried(
-        self, gather: Gather, rows: np.ndarray, t: float, labels: bool, end: int
-    ) -> np.ndarray:
-        departures, now = self._departed(gather, end), self.motion(gather, t)
+    def _carried(self, rows: np.ndarray, t: float, labels: bool, end: int) -> np.ndarray:
+        departures, now = self._departed(end), self.motion(t)
         read = np.require(rows, rows.dtype if labels else np.float64, ["C", "W"])
         result = allocate((len(departures), *rows.shape[1:]), read.dtype)
 
@@ -83,10 +78,10 @@ class Warper:
             result.round(out=result)
         return result.astype(rows.dtype, copy=False)
 
-    def _departed(self, gather: Gather, end: int) -> list[Departure]:
+    def _departed(self, end: int) -> list[Departure]:
         if end not in self._departures:
             grid, masses = self._layout.inner, to_host(self._masses[:, end])
-            pairs = zip(masses, _velocity(gather, float(end)), strict=True)
+            pairs = zip(masses, _velocity(self._gather, float(end)), strict=True)
             self._departures[end] = [Departure.of(grid, *pair) for pair in pairs]
         return self._departures[end]
 
@@ -94,13 +89,13 @@ class Warper:
     def _haze_levels(self) -> list[float]:
         return list(map(haze_level, to_host(self._masses)))
 
-    def motion(self, gather: Gather, t: float) -> Motion:
+    def motion(self, t: float) -> Motion:
         latest, grid = self._latest, self._layout.inner
         if latest is None or latest.t != t:
-            frames = to_host(gather(lambda flow: flow.frames((t,), grid.shape)))
+            frames = to_host(self._gather(lambda flow: flow.frames((t,), grid.shape)))
             levels = self._haze_levels if 0 < t < 1 else [0.0] * len(frames)
             occupied = list(map(above_haze, frames.reshape(len(frames), -1), levels))
-            latest = self._latest = Motion(t, frames, _velocity(gather, t), occupied)
+            latest = self._latest = Motion(t, frames, _velocity(self._gather, t), occupied)
         return latest
 
 
@@ -126,12 +121,6 @@ def _are_labels(rows: np.ndarray, labels: Any) -> bool:
         is_picture = rows.dtype == np.uint8 and rows.shape[2] in CHANNELS
         return rows.dtype.kind != "f" and not is_picture
     return checked_flag(labels, "labels")
-
-
-def checked_flag(flag: Any, name: str) -> bool:
-    if not isinstance(flag, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not of type {type(flag).__name__}.")
-    return bool(flag)
 
 
 def _require_finite(rows: np.ndarray, masses: np.ndarray) -> None:
