@@ -1,7 +1,7 @@
 """Wasserstein geodesics, barycenters and distances on regular grids in 1, 2 and 3 dimensions."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from geonet.interface.api import geodesic, geodesics
@@ -30,12 +30,16 @@ _MODULES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    """Import Numba on first use, so that the commands' help appears at once."""
-    if name not in __all__:
-        raise AttributeError(f"module 'geonet' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"geonet.interface.{_MODULES.get(name, 'api')}"), name)
-    return globals()[name]
+# A type checker that saw this would accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import Numba on first use, so that the commands' help appears at once."""
+        if name not in __all__:
+            raise AttributeError(f"module 'geonet' has no attribute {name!r}")
+        module = import_module(f"geonet.interface.{_MODULES.get(name, 'api')}")
+        globals()[name] = getattr(module, name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -2,16 +2,17 @@
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from geonet.arrays.kinds import Array
 from geonet.grid import Grid
 from geonet.interface.conversion import as_numbers
+from geonet.interface.hints import ShapeLike
 
 
-def checked_times(times: Any) -> tuple[float, ...]:
+def checked_times(times: ArrayLike) -> tuple[float, ...]:
     values = as_numbers(times, "t")
     if not values:
         raise ValueError("times is empty; give at least one t in [0, 1].")
@@ -21,14 +22,14 @@ def checked_times(times: Any) -> tuple[float, ...]:
     return values
 
 
-def checked_time(t: Any) -> float:
+def checked_time(t: float) -> float:
     values = checked_times(t)
     if len(values) != 1:
         raise ValueError(f"t must be one number in [0, 1], not {len(values)} numbers.")
     return values[0]
 
 
-def checked_tolerance(tol: Any) -> float | None:
+def checked_tolerance(tol: float | None) -> float | None:
     if tol is None:
         return None
     values = as_numbers(tol, "tol")
@@ -37,13 +38,13 @@ def checked_tolerance(tol: Any) -> float | None:
     return values[0]
 
 
-def checked_flag(flag: Any, name: str) -> bool:
+def checked_flag(flag: object, name: str) -> bool:
     if not isinstance(flag, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, not of type {type(flag).__name__}.")
     return bool(flag)
 
 
-def checked_weights(weights: Any, count: int) -> np.ndarray:
+def checked_weights(weights: ArrayLike | None, count: int) -> np.ndarray:
     """Return one share for each of ``count`` inputs, which add up to 1."""
     values = np.ones(count) if weights is None else np.array(as_numbers(weights, "weights"))
     if len(values) != count:
@@ -56,9 +57,9 @@ def checked_weights(weights: Any, count: int) -> np.ndarray:
     return values / math.fsum(values)
 
 
-def checked_shape(shape: Any, ndim: int) -> tuple[int, ...]:
+def checked_shape(shape: ShapeLike, ndim: int) -> tuple[int, ...]:
     try:
-        sizes = tuple(map(operator.index, shape if np.ndim(shape) else [shape]))
+        sizes = tuple(map(operator.index, shape if np.ndim(shape) else [shape]))  # type: ignore[arg-type]
     except TypeError:
         sizes = ()
     if len(sizes) != ndim or min(sizes) < 1:

@@ -1,16 +1,19 @@
 """What every entry point makes of its arguments: masses on a grid, and the networks to use."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from geonet.arrays.kinds import Array, joined
 from geonet.grid import Grid
 from geonet.grids.sharpening import Sharpen
 from geonet.interface import arguments
 from geonet.interface.conversion import as_array, tensors_of
+from geonet.interface.hints import Device, Method, ModelName
 from geonet.interface.inputs import Form, grid_of
 from geonet.interface.layout import Layout
 from geonet.interface.masses import normalised
@@ -19,10 +22,10 @@ from geonet.networks.lagrangian.network import LagrangianNetwork
 from geonet.networks.reconstruction.network import ReconstructionNetwork
 from geonet.solve.networks import Networks
 
-Method = Literal["auto", "operator", "classical"]
+if TYPE_CHECKING:
+    from geonet.networks.operator import Operator
+
 METHODS = get_args(Method)
-ModelName = str | Path | None
-"""A shipped model's name or a checkpoint's path."""
 SPLINE = "spline"
 
 
@@ -37,20 +40,20 @@ class Call:
     """The length of each stack. Stacks lie end to end, as a batch of single inputs."""
     tol: float | None
     networks: Networks
-    operator: Any
+    operator: "LagrangianNetwork | Operator | None"
     """The network whose one pass is the answer, under ``method="operator"``."""
 
     @classmethod
     def of(
         cls,
-        given: dict[str, Any],
+        given: Mapping[str, ArrayLike],
         form: Form,
         method: str,
-        spacing: Any = None,
-        tol: Any = None,
+        spacing: ArrayLike | None = None,
+        tol: float | None = None,
         model: ModelName = None,
         reconstruction: ModelName = None,
-        device: Any = None,
+        device: Device = None,
     ) -> "Call":
         """``given`` has the inputs under the names that errors call them by."""
         _check_options(method, tol, model, reconstruction)
@@ -95,7 +98,9 @@ class Call:
         )
 
 
-def _check_options(method: str, tol: Any, model: Any, reconstruction: Any) -> None:
+def _check_options(
+    method: str, tol: float | None, model: ModelName, reconstruction: ModelName
+) -> None:
     if method not in METHODS:
         raise ValueError(f"method is {method!r}; choose from {', '.join(METHODS)}.")
     if method == "operator" and tol is not None:
@@ -126,7 +131,7 @@ def _reconstruction(reconstruction: ModelName, method: str, ndim: int) -> Sharpe
     return network.sub_cells
 
 
-def _moving_axes(grid: Grid, network: Any) -> tuple[int, ...]:
+def _moving_axes(grid: Grid, network: "LagrangianNetwork | Operator | None") -> tuple[int, ...]:
     """Return the axes with more than one cell, or all of them if the caller's model needs them."""
     axes = tuple(k for k, n in enumerate(grid.shape) if n > 1) or (0,)
     if network is None or network.config.ndim == len(axes):

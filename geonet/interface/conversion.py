@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from geonet.arrays.kinds import Array
+from geonet.interface.hints import Device
 
 if TYPE_CHECKING:
     from geonet.interface.tensors import Tensors
 
 
-def _is_tensor(value: Any) -> bool:
+def _is_tensor(value: object) -> bool:
     """A caller who has a tensor has imported torch already."""
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
@@ -37,7 +38,7 @@ def as_array(values: Any, name: str) -> Array:
     return array
 
 
-def tensors_of(arrays: tuple[Array, ...], device: Any) -> "Tensors | None":
+def tensors_of(arrays: tuple[Array, ...], device: Device) -> "Tensors | None":
     """Return how torch is involved in a call, if it is."""
     if not any(map(_is_tensor, arrays)) and (device is None or device == "cpu"):
         return None

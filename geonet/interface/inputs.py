@@ -1,7 +1,9 @@
 """Finding the inputs' grid from their shapes and the spacing."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
+
+from numpy.typing import ArrayLike
 
 from geonet.arrays.kinds import Array
 from geonet.grid import Grid
@@ -19,7 +21,7 @@ COORDINATES, LEAST_POINTS = (2, 3), 16
 """An array of at least so many rows, with so many columns, looks like a list of points."""
 
 
-def grid_of(arrays: dict[str, Array], spacing: Any, form: Form) -> Grid:
+def grid_of(arrays: dict[str, Array], spacing: ArrayLike | None, form: Form) -> Grid:
     """Return the inputs' grid, refusing from their shapes alone what cannot be solved."""
     (source, *others), free = arrays.values(), int(form == "stacks")
     if others and tuple(source.shape[free:]) != tuple(others[0].shape[free:]):

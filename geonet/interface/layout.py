@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from geonet.arrays.kinds import Array, empty, zeros
 from geonet.grid import Grid
 from geonet.interface.arguments import checked_shape
+from geonet.interface.hints import ShapeLike
 from geonet.memory import require_frames_memory
 from geonet.routes.flow import Shape
 
@@ -37,7 +38,9 @@ class Layout:
         shape, spacing = zip(*[(grid.shape[k], grid.spacing[k] / unit) for k in axes], strict=True)
         return cls(grid, axes, Grid(shape, spacing), unit, batched, tensors)
 
-    def drawn(self, draw: Callable[[Shape], Array], shape: Any, count: int = 1) -> Array:
+    def drawn(
+        self, draw: Callable[[Shape], Array], shape: ShapeLike | None, count: int = 1
+    ) -> Array:
         """Return new cell masses ``(batch, frames, *shape)``; by default on the inputs' grid.
 
         ``draw`` makes them, ``count`` in all, for the part of ``shape`` along the inner grid's
@@ -75,6 +78,6 @@ class Layout:
         return values if self.tensors is None else self.tensors.handed_back(values)
 
     def numbers(self, values: Array) -> Array:
-        """Return `handed_back` for one number a pair; NumPy's lone number becomes a float."""
+        """Return `handed_back` for numbers; NumPy's lone number becomes a float."""
         result = self.handed_back(values)
         return float(result) if isinstance(result, np.floating) else result

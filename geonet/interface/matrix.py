@@ -1,44 +1,81 @@
 """`distances`: the matrix of W2 between stacks of densities."""
 
+from __future__ import annotations
+
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from geonet.arrays.kinds import Array
-from geonet.interface.call import SPLINE, Call, Method, ModelName
+from geonet.interface.call import SPLINE, Call
 from geonet.interface.gradients import matrix_gradients
+from geonet.interface.hints import (
+    Device,
+    MatrixOptions,
+    Method,
+    ModelName,
+    TensorLike,
+)
 from geonet.interface.progress import progress
 from geonet.memory import require_memory
 from geonet.solve.distances import Matrix
 
 if TYPE_CHECKING:
-    import torch
+    from torch import Tensor
 
 
+@overload
+def distances(
+    sources: TensorLike, targets: ArrayLike | None = None, **options: Unpack[MatrixOptions]
+) -> Tensor: ...
+@overload
+def distances(
+    sources: ArrayLike, targets: TensorLike, **options: Unpack[MatrixOptions]
+) -> Tensor: ...
+@overload
+def distances(
+    sources: ArrayLike, targets: ArrayLike | None = None, **options: Unpack[MatrixOptions]
+) -> np.ndarray: ...
 @np.errstate(all="ignore")
 def distances(
-    sources: Any,
-    targets: Any = None,
+    sources: ArrayLike,
+    targets: ArrayLike | None = None,
     *,
     method: Method = "auto",
-    spacing: Any = None,
+    spacing: ArrayLike | None = None,
     model: ModelName = None,
-    device: "str | torch.device | None" = None,
-) -> Array:
-    """Return W2 from each source to each target, ``(len(sources), len(targets))``.
+    device: Device = None,
+) -> np.ndarray | Tensor:
+    """Return the matrix of W2 from each source to each target.
 
-    Without ``targets`` it is the symmetric matrix among the sources. For tensors it is
-    differentiable in both. A long job shows its progress on a terminal.
+    It draws no frames, uses every core, and after two seconds shows its progress if standard error
+    is a terminal. Besides a copy of the inputs and the result it keeps what it has prepared of
+    about four million cells of input, so a larger job is done in blocks.
+
+    Entries agree with `Geodesic.distance` to about 1 %, not exactly: every input is read as a
+    spline, and strokes that lie two cells apart or more are not cut into sub-cells unless a
+    gradient is wanted.
 
     Args:
-        sources: Densities on one grid, along the first axis. Each is normalised to mass 1.
-        targets: More of them, on the same grid.
+        sources: Densities on one grid, ``(count, *shape)``. Each is normalised to mass 1.
+        targets: Any number more, on the same grid. By default they are the sources, and the matrix
+            is symmetric with a zero diagonal.
         method: ``"auto"``, or ``"classical"`` for no network.
-        spacing: As for `geodesic`, and so are ``model`` and ``device``.
+        spacing: As for `geodesic`; the first axis has no width.
+        model: As for `geodesic`.
+        device: As for `geodesic`.
 
-    Example:
-        >>> distances(np.eye(5)[[0, 1, 4]]).round(3)
+    Returns:
+        ``(len(sources), len(targets))``, in units of ``spacing``. For tensors it is differentiable
+        in both inputs.
+
+    Raises:
+        ValueError: An input is not a density, the grids differ, an option is bad, or the job is
+            over the memory limit.
+
+    Examples:
+        >>> geonet.distances(np.eye(5)[[0, 1, 4]]).round(3)
         array([[0., 1., 4.],
                [1., 0., 3.],
                [4., 3., 0.]])

@@ -1,24 +1,45 @@
 """`barycenter` and its result."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Generic, Unpack, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from geonet.arrays.kinds import Array, as_double, moved_beside, to_host
 from geonet.interface import arguments
-from geonet.interface.call import Call, Method, ModelName
-from geonet.interface.path import ConvergenceError
+from geonet.interface.call import Call
+from geonet.interface.hints import (
+    ArrayT,
+    Device,
+    Method,
+    ModelName,
+    NumberT,
+    Options,
+    ShapeLike,
+    TensorLike,
+)
+from geonet.interface.path import not_converged
 from geonet.routes.flow import Mean
 from geonet.solve.distances import Matrix
 from geonet.solve.means import FrameMean, solve_mean
 from geonet.solve.networks import Networks
 
 if TYPE_CHECKING:
-    import torch
+    from torch import Tensor
 
 
-class Barycenter:
-    """The density with the least weighted sum of squared distances W2 to the inputs."""
+class Barycenter(Generic[ArrayT, NumberT]):
+    """The result of `barycenter`.
+
+    As a type it is ``Barycenter[ArrayT, NumberT]``: ``[np.ndarray, float]`` for NumPy input, and
+    ``[Tensor, Tensor]`` for tensors. A bare ``Barycenter`` stands for either.
+
+    Examples:
+        >>> geonet.barycenter(np.eye(5)[[0, 1, 3]])
+        Barycenter(shape=(5,), inputs=3, route='quantile')
+    """
 
     def __init__(self, mean: Mean, call: Call) -> None:
         self._mean, self._call = mean, call
@@ -29,8 +50,24 @@ class Barycenter:
         return f"Barycenter(shape={shape}, inputs={count}, route={self.route!r})"
 
     @np.errstate(all="ignore")
-    def density(self, shape: Any = None) -> Array:
-        """Return cell masses >= 0 with mass 1. ``shape`` cuts the same box into another grid."""
+    def density(self, shape: ShapeLike | None = None) -> ArrayT:
+        """Return the barycenter's cell masses.
+
+        Args:
+            shape: Cuts the same box into another grid; by default the inputs'.
+
+        Returns:
+            An array of that ``shape``, non-negative with mass 1.
+
+        Raises:
+            ValueError: ``shape`` is not a positive whole number for each axis, or is over the
+                memory limit.
+
+        Examples:
+            >>> mean = geonet.barycenter([[1, 0, 0, 0, 0], [0, 0, 0, 0, 1]], [3, 1])
+            >>> mean.density().round(2)
+            array([0., 1., 0., 0., 0.])
+        """
         layout = self._call.layout
         masses = layout.drawn(lambda inner: self._inner(inner)[None, None], shape)
         return layout.handed_back(masses[0, 0])
@@ -40,8 +77,14 @@ class Barycenter:
 
     @property
     @np.errstate(all="ignore")
-    def distances(self) -> Array:
-        """W2 to each input, in units of the spacing. They are found when first asked for."""
+    def distances(self) -> ArrayT:
+        """W2 to each input, ``(count,)``, in units of ``spacing``. They are found when first read.
+
+        Examples:
+            >>> mean = geonet.barycenter([[1, 0, 0, 0, 0], [0, 0, 0, 0, 1]], [3, 1])
+            >>> mean.distances.round(3)
+            array([1., 3.])
+        """
         call, mean = self._call, self._mean
         if self._distances is None:
             if isinstance(mean, FrameMean) and len(call.masses) == 2 and mean.route != "still":
@@ -54,43 +97,75 @@ class Barycenter:
         return call.layout.handed_back(self._distances * call.layout.unit)
 
     @property
-    def residual(self) -> Any:
-        """An estimate of the density's L1 error, as a fraction of the mass; 0 if exact."""
-        residual = self._call.layout.handed_back(np.array([self._mean.residual]))[0]
-        return float(residual) if isinstance(residual, np.floating) else residual
+    def residual(self) -> NumberT:
+        """An estimate of the density's L1 error, as a fraction of the mass; 0 if exact.
+
+        Examples:
+            >>> geonet.barycenter(np.eye(3)).residual
+            0.0
+        """
+        return self._call.layout.numbers(np.float64(self._mean.residual))
 
     @property
     def route(self) -> str:
-        """How the answer was found: still, quantile, steps, network or entropic."""
+        """How the answer was found: still, quantile, steps, network or entropic.
+
+        Examples:
+            >>> geonet.barycenter(np.eye(3)).route
+            'quantile'
+        """
         return self._mean.route
 
 
+@overload
+def barycenter(
+    densities: TensorLike, weights: ArrayLike | None = None, **options: Unpack[Options]
+) -> Barycenter[Tensor, Tensor]: ...
+@overload
+def barycenter(
+    densities: ArrayLike, weights: ArrayLike | None = None, **options: Unpack[Options]
+) -> Barycenter[np.ndarray, float]: ...
 @np.errstate(all="ignore")
 def barycenter(
-    densities: Any,
-    weights: Any = None,
+    densities: ArrayLike,
+    weights: ArrayLike | None = None,
     *,
     method: Method = "auto",
-    spacing: Any = None,
+    spacing: ArrayLike | None = None,
     tol: float | None = None,
     model: ModelName = None,
     reconstruction: ModelName = None,
-    device: "str | torch.device | None" = None,
+    device: Device = None,
 ) -> Barycenter:
-    """Return the Wasserstein barycenter of densities on one grid of 1, 2 or 3 axes.
+    """Return the density with the least weighted sum of squared distances W2 to the inputs.
+
+    There is no regularisation to choose. The order of the inputs changes nothing, and two inputs
+    with weights (1 - t, t) give the geodesic's frame at ``t``. Time and memory are linear in the
+    number of inputs.
 
     Args:
-        densities: The mass in each cell, with the inputs along the first axis. Each is normalised.
-        weights: One for each input, none negative. They are normalised too; the default is equal.
+        densities: Any number of densities on one grid of 1, 2 or 3 axes, ``(count, *shape)``. Each
+            is normalised to mass 1.
+        weights: One for each input; by default equal. They must be finite and not negative, and
+            one must be positive. They are normalised too.
         method: ``"auto"``, or ``"classical"`` for no network.
-        spacing: As for `geodesic`, and so are the other keywords.
+        spacing: As for `geodesic`; the first axis has no width.
+        tol: As for `geodesic`.
+        model: As for `geodesic`. The Lagrangian network serves only two inputs, and
+            `Barycenter.distances`.
+        reconstruction: As for `geodesic`.
+        device: As for `geodesic`.
+
+    Returns:
+        A `Barycenter`, which gives tensors if ``densities`` holds them, and otherwise NumPy.
 
     Raises:
-        ValueError: An input, a weight or an option is bad.
+        ValueError: An input is not a density, a weight or an option is bad, or the job is over the
+            memory limit.
         ConvergenceError: No route met the tolerance; the error carries the best result.
 
-    Example:
-        >>> barycenter(np.eye(5)[[0, 1, 3]], [1, 1, 2]).density().round(2)
+    Examples:
+        >>> geonet.barycenter(np.eye(5)[[0, 1, 3]], [1, 1, 2]).density().round(2)
         array([0.  , 0.25, 0.75, 0.  , 0.  ])
     """
     if method == "operator":
@@ -100,7 +175,7 @@ def barycenter(
     masses, grid = call.masses[:, 0], call.layout.inner
     shares = arguments.checked_weights(weights, len(masses))
     mean, passed = solve_mean(masses, shares, grid, call.tol, call.networks)
-    result = Barycenter(mean, call)
+    result: Barycenter = Barycenter(mean, call)
     if not passed:
-        raise ConvergenceError.of("The barycenter", call.tol, mean.residual, result)
+        raise not_converged("The barycenter", call.tol, mean.residual, result)
     return result

@@ -5,7 +5,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 PATIENCE = 2.0
 """Seconds before the bar appears."""
@@ -18,7 +21,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
         yield lambda count: None
         return
     lock, start, done = threading.Lock(), time.monotonic(), 0
-    bar: Any = None
+    bar: Progress | None = None
 
     def advance(count: int) -> None:
         nonlocal bar, done
@@ -34,9 +37,9 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
         yield advance
 
 
-def _bar() -> Any:
+def _bar() -> "Progress":
     from rich.console import Console
     from rich.progress import Progress
 
-    streams = {"redirect_stdout": False, "redirect_stderr": False}
-    return Progress(console=Console(stderr=True), transient=True, **streams)  # type: ignore[arg-type]
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, redirect_stdout=False, redirect_stderr=False)

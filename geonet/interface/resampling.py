@@ -1,37 +1,67 @@
 """`resample`: one density on another grid."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from geonet.arrays.kinds import Array
-from geonet.interface.call import Call, Method, ModelName
+from geonet.interface.call import Call
 from geonet.interface.conversion import as_array
+from geonet.interface.hints import (
+    Method,
+    ModelName,
+    ShapeLike,
+    TensorLike,
+)
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
+@overload
+def resample(
+    masses: TensorLike, shape: ShapeLike, *, method: Method = ..., reconstruction: ModelName = ...
+) -> Tensor: ...
+@overload
+def resample(
+    masses: ArrayLike, shape: ShapeLike, *, method: Method = ..., reconstruction: ModelName = ...
+) -> np.ndarray: ...
 @np.errstate(all="ignore")
 def resample(
-    masses: Any, shape: Any, *, method: Method = "auto", reconstruction: ModelName = None
-) -> Array:
+    masses: ArrayLike,
+    shape: ShapeLike,
+    *,
+    method: Method = "auto",
+    reconstruction: ModelName = None,
+) -> np.ndarray | Tensor:
     """Return the same density on another grid over the same box, with the same total mass.
 
-    No cell of the result is negative, and where old cells are cut into new ones each keeps its
-    mass. Sharp shapes and specks on an empty background stay sharp.
+    Where old cells are cut into new ones, each keeps its mass. Sharp shapes and specks on an empty
+    background stay sharp.
 
     Args:
-        masses: The mass in each cell of a grid of 1, 2 or 3 axes.
-        shape: The new number of cells along each axis.
+        masses: The mass in each cell of a grid of 1, 2 or 3 axes. They may all be 0.
+        shape: The new number of cells along each axis, finer or coarser.
         method: ``"classical"`` reads every density as a spline.
         reconstruction: As for `geodesic`.
 
-    Example:
-        >>> resample(np.eye(2), (4, 4)).sum().round(12)
-        np.float64(2.0)
+    Returns:
+        Cell masses of that ``shape``, none negative.
+
+    Raises:
+        ValueError: A cell is negative or not finite, ``shape`` or an option is bad, or the job is
+            over the memory limit.
+
+    Examples:
+        >>> geonet.resample([1, 3, 2, 2], 2).round(3)
+        array([4., 4.])
     """
-    masses = as_array(masses, "masses")
-    spacing, is_empty = (1.0,) * masses.ndim, not masses.any()
-    given = {"masses": masses + 1 if is_empty else masses}
+    cells = as_array(masses, "masses")
+    spacing, is_empty = (1.0,) * cells.ndim, not cells.any()
+    given = {"masses": cells + 1 if is_empty else cells}
     call = Call.of(given, "single", method, spacing, reconstruction=reconstruction)
     if shape is None:
         raise ValueError("shape is None; give the new number of cells along each axis.")

@@ -11,12 +11,13 @@ from torch.autograd.function import once_differentiable
 
 from geonet.arrays.autograd import is_compiled
 from geonet.arrays.kinds import Array, to_host
+from geonet.interface.hints import Device, TensorLike
 
 Gradients = Callable[[np.ndarray], Iterable[np.ndarray]]
 """From a weight for each value to the gradient of their weighted sum in each input."""
 
 
-def checked_tensor(values: Any, name: str) -> Tensor:
+def checked_tensor(values: TensorLike, name: str) -> Tensor:
     """Return a tensor, or a list of them stacked."""
     if not isinstance(values, Tensor):
         if len({x.shape for x in values}) > 1:
@@ -29,7 +30,7 @@ def checked_tensor(values: Any, name: str) -> Tensor:
     return values
 
 
-def checked_device(device: Any) -> torch.device:
+def checked_device(device: str | torch.device) -> torch.device:
     try:
         chosen = torch.device(device)
         torch.ones(1, dtype=torch.float64, device=chosen).item()
@@ -52,7 +53,7 @@ class Tensors:
     """Whether the masses go to the compiled loops as NumPy's arrays."""
 
     @classmethod
-    def of(cls, arrays: tuple[Array, ...], device: Any) -> "Tensors":
+    def of(cls, arrays: tuple[Array, ...], device: Device) -> "Tensors":
         tensors, home = [array for array in arrays if isinstance(array, Tensor)], None
         if tensors:  # Half precision cannot hold small masses.
             double = any(tensor.dtype == torch.float64 for tensor in tensors)
@@ -90,7 +91,9 @@ class Tensors:
 
 class _Distance(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, distance: Any, gradient: Any, *links: Tensor | None) -> Tensor:
+    def forward(
+        context: Any, distance: Callable[[], Tensor], gradient: Gradients, *links: Tensor | None
+    ) -> Tensor:
         context.gradient = gradient
         context.kinds = [None if x is None else (x.shape, x.device, x.dtype) for x in links]
         return distance()

@@ -1,8 +1,7 @@
 """What `Geodesic.transport` does: moving the caller's points along each pair's flow."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from geonet.arrays.kinds import Array, empty, moved_beside
 from geonet.arrays.threads import each
@@ -16,7 +15,7 @@ POINTS_AT_ONCE = 2**15
 
 
 def transported(
-    attempts: list[Attempt], layout: Layout, masses: Array, points: Any, t: float
+    attempts: list[Attempt], layout: Layout, masses: Array, points: ArrayLike, t: float
 ) -> Array:
     """Return where the source ``points`` are at time ``t``, in the caller's units and kind."""
     grid, given = layout.grid, moved_beside(masses, as_array(points, "points"))

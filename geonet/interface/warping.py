@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from geonet.arrays.buffers import allocate
 from geonet.arrays.kinds import Array, to_host
@@ -47,7 +48,7 @@ class Warper:
         self._departures: dict[int, list[Departure]] = {}
         self._latest: Motion | None = None
 
-    def warp(self, values: Any, t: float, labels: bool | None, end: int) -> Array:
+    def warp(self, values: ArrayLike, t: float, labels: bool | None, end: int) -> Array:
         """Return ``values`` at the cells of the source (``end`` 0) or target (1), at time ``t``."""
         layout, batch, given = self._layout, len(self._masses), as_array(values, "values")
         shape = _shape_of_one(tuple(given.shape), layout, batch)
@@ -116,7 +117,7 @@ def _shape_of_one(shape: tuple[int, ...], layout: Layout, batch: int) -> tuple[i
     )
 
 
-def _are_labels(rows: np.ndarray, labels: Any) -> bool:
+def _are_labels(rows: np.ndarray, labels: bool | None) -> bool:
     if labels is None:
         is_picture = rows.dtype == np.uint8 and rows.shape[2] in CHANNELS
         return rows.dtype.kind != "f" and not is_picture

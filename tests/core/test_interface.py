@@ -1,3 +1,4 @@
+import inspect
 import pickle
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 import torch
 
 import geonet
+from geonet.interface.hints import MatrixOptions, Options
 from geonet.interface.inputs import grid_of
 
 rng = np.random.default_rng(0)
@@ -206,3 +208,28 @@ def test_changing_inputs_or_results_does_not_change_the_path():
 def test_a_convergence_error_can_cross_between_processes():
     error = pickle.loads(pickle.dumps(geonet.ConvergenceError("stalled", geonet.geodesic(A, B))))
     assert (str(error), error.path.distance) == ("stalled", geonet.geodesic(A, B).distance)
+
+
+def test_resample_has_no_default_shape():
+    with pytest.raises(ValueError, match="shape is None"):
+        geonet.resample(A, None)
+
+
+@pytest.mark.parametrize("inputs", [[A, A], [A, B], [A + 20, B + 20, A + B], np.eye(3)])
+def test_writing_into_a_barycenter_s_density_leaves_the_barycenter_unchanged(inputs):
+    mean = geonet.barycenter(inputs)
+    mean.density()[:] = 0
+    assert mean.density().sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("function", "keywords"),
+    [
+        (geonet.geodesic, Options),
+        (geonet.geodesics, Options),
+        (geonet.barycenter, Options),
+        (geonet.distances, MatrixOptions),
+    ],
+)
+def test_a_type_checker_is_told_of_every_keyword(function, keywords):
+    assert set(inspect.unwrap(function).__kwdefaults__) == keywords.__optional_keys__
