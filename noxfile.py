@@ -48,6 +48,13 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def reference(session: nox.Session) -> None:
+    """Write docs/reference.md from the docstrings."""
+    install(session, "dev")
+    session.run("python", "docs/reference.py")
+
+
+@nox.session
 def lowest(session: nox.Session) -> None:
     """Run the library's tests with each of its dependencies at the lowest version allowed."""
     project = nox.project.load_toml(ROOT / "pyproject.toml")["project"]
