@@ -1,26 +1,31 @@
 """What every entry point makes of its arguments: masses on a grid, and the networks to use."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from geonet.arrays.kinds import Array, joined
 from geonet.grid import Grid
 from geonet.grids.sharpening import Sharpen
-from geonet.interface import arguments, inputs
-from geonet.interface.inputs import Form
+from geonet.interface import arguments
+from geonet.interface.conversion import as_array, tensors_of
+from geonet.interface.hints import Device, Method, ModelName
+from geonet.interface.inputs import Form, grid_of
 from geonet.interface.layout import Layout
+from geonet.interface.masses import normalised
 from geonet.networks.catalogue import default_network, load_network
 from geonet.networks.lagrangian.network import LagrangianNetwork
 from geonet.networks.reconstruction.network import ReconstructionNetwork
 from geonet.solve.networks import Networks
 
-Method = Literal["auto", "operator", "classical"]
+if TYPE_CHECKING:
+    from geonet.networks.operator import Operator
+
 METHODS = get_args(Method)
-ModelName = str | Path | None
-"""A shipped model's name or a checkpoint's path."""
 SPLINE = "spline"
 
 
@@ -35,27 +40,27 @@ class Call:
     """The length of each stack. Stacks lie end to end, as a batch of single inputs."""
     tol: float | None
     networks: Networks
-    operator: Any
+    operator: "LagrangianNetwork | Operator | None"
     """The network whose one pass is the answer, under ``method="operator"``."""
 
     @classmethod
     def of(
         cls,
-        given: dict[str, Any],
+        given: Mapping[str, ArrayLike],
         form: Form,
         method: str,
-        spacing: Any = None,
-        tol: Any = None,
+        spacing: ArrayLike | None = None,
+        tol: float | None = None,
         model: ModelName = None,
         reconstruction: ModelName = None,
-        device: Any = None,
+        device: Device = None,
     ) -> "Call":
         """``given`` has the inputs under the names that errors call them by."""
         _check_options(method, tol, model, reconstruction)
         tol = arguments.checked_tolerance(tol)
-        arrays = {name: inputs.as_array(values, name) for name, values in given.items()}
-        grid = inputs.grid_of(arrays, spacing, form)
-        tensors = inputs.tensors_of(tuple(arrays.values()), device)
+        arrays = {name: as_array(values, name) for name, values in given.items()}
+        grid = grid_of(arrays, spacing, form)
+        tensors = tensors_of(tuple(arrays.values()), device)
         where = tensors.device if tensors else "cpu"
         network: Any = None if model is None else load_network(model, where)
         if isinstance(network, ReconstructionNetwork):
@@ -72,10 +77,10 @@ class Call:
             tensors = replace(Tensors.of(tuple(arrays.values()), where), compiled=False)
         layout = Layout.of(grid, _moving_axes(grid, network), form != "single", tensors)
         if form == "stacks":
-            parts = [inputs.normalised({name: x}, True, tensors) for name, x in arrays.items()]
+            parts = [normalised({name: x}, True, tensors) for name, x in arrays.items()]
             masses, totals = (joined(arrays) for arrays in zip(*parts, strict=True))
         else:
-            masses, totals = inputs.normalised(arrays, layout.batched, tensors)
+            masses, totals = normalised(arrays, layout.batched, tensors)
         ndim, start = len(layout.axes), None
         if network is None and (method == "operator" or (method == "auto" and ndim > 1)):
             network = default_network("lagrangian", ndim)
@@ -93,7 +98,9 @@ class Call:
         )
 
 
-def _check_options(method: str, tol: Any, model: Any, reconstruction: Any) -> None:
+def _check_options(
+    method: str, tol: float | None, model: ModelName, reconstruction: ModelName
+) -> None:
     if method not in METHODS:
         raise ValueError(f"method is {method!r}; choose from {', '.join(METHODS)}.")
     if method == "operator" and tol is not None:
@@ -124,7 +131,7 @@ def _reconstruction(reconstruction: ModelName, method: str, ndim: int) -> Sharpe
     return network.sub_cells
 
 
-def _moving_axes(grid: Grid, network: Any) -> tuple[int, ...]:
+def _moving_axes(grid: Grid, network: "LagrangianNetwork | Operator | None") -> tuple[int, ...]:
     """Return the axes with more than one cell, or all of them if the caller's model needs them."""
     axes = tuple(k for k, n in enumerate(grid.shape) if n > 1) or (0,)
     if network is None or network.config.ndim == len(axes):

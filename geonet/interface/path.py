@@ -1,37 +1,65 @@
 """The result of `geodesic` and `geodesics`."""
 
-import math
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, cast, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from geonet.arrays.kinds import Array, as_double, empty, moved_beside, to_host
-from geonet.arrays.threads import each
-from geonet.grids.conjugate import completed
-from geonet.interface import arguments, inputs
+from geonet.arrays.kinds import Array
+from geonet.interface import arguments
+from geonet.interface.gathering import gathered, listed
+from geonet.interface.gradients import pair_gradients
+from geonet.interface.hints import (
+    ArrayT,
+    NumberT,
+    RouteT,
+    ShapeLike,
+    StepsT,
+    TensorLike,
+)
 from geonet.interface.layout import Layout
-from geonet.interface.warping import Warper, checked_flag
-from geonet.memory import require_frames_memory
-from geonet.routes.flow import Attempt, Flow
-from geonet.solve.choice import differences
-from geonet.solve.tolerances import NO_GRADIENT
+from geonet.interface.transport import transported
+from geonet.interface.warping import Warper
+from geonet.routes.flow import Attempt
 
-POINTS_AT_ONCE = 2**15
-"""On a CPU, points are moved in chunks that stay in cache."""
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from geonet.interface.mean import Barycenter
 
 
-class Geodesic:
-    """The shortest path between two densities. In a batch, every member gains a first axis.
+class Geodesic(Generic[ArrayT, NumberT, StepsT, RouteT]):
+    """The shortest path between two densities: the result of `geodesic` and `geodesics`.
 
-    Points and vectors follow the array's axis order, with cell ``i`` centred at ``i * spacing``.
+    Shapes below are for one pair; in a batch, every member gains a first axis. Points and vectors
+    follow the array's axis order, with cell ``i`` centred at ``i * spacing``. If a particle of a
+    checked flow cannot be traced, the member that needs it raises ``RuntimeError``.
+
+    As a type it is ``Geodesic[ArrayT, NumberT, StepsT, RouteT]``, and a bare ``Geodesic`` stands
+    for any of these:
+
+    | Input | ``ArrayT`` | ``NumberT`` | ``StepsT`` | ``RouteT`` |
+    |---|---|---|---|---|
+    | NumPy | ``np.ndarray`` | ``float`` | ``int`` | ``str`` |
+    | NumPy batch | ``np.ndarray`` | ``np.ndarray`` | ``np.ndarray`` | ``list[str]`` |
+    | Tensors | ``Tensor`` | ``Tensor`` | ``int`` | ``str`` |
+    | Tensor batch | ``Tensor`` | ``Tensor`` | ``np.ndarray`` | ``list[str]`` |
+
+    Examples:
+        >>> geonet.geodesic([1, 0, 0], [0, 0, 1])
+        Geodesic(shape=(3,), route='quantile')
     """
 
     def __init__(
         self, attempts: list[Attempt], layout: Layout, masses: Array, totals: np.ndarray
     ) -> None:
         self._attempts, self._layout, self._masses, self._totals = attempts, layout, masses, totals
-        self._warper = Warper(layout, masses)
+        self._gather = partial(gathered, attempts, masses)
+        # For `warped_frame`, which the morph command uses; no part of the public interface.
+        self.warper = Warper(self._gather, layout, masses)
 
     def __repr__(self) -> str:
         pairs = (
@@ -39,171 +67,222 @@ class Geodesic:
         )
         return f"Geodesic(shape={self._layout.grid.shape}{pairs})"
 
-    @np.errstate(all="ignore")
-    def _gather(self, member: Callable[[Flow], Array]) -> Array:
-        """Return ``member`` of every pair's flow, in float64 and beside the masses."""
-        masses, (first, *others) = self._masses, self._attempts
-        part = as_double(moved_beside(masses, member(first.flow)))
-        if not others:
-            return part
-        result = empty(masses, (len(masses), *part.shape[1:]))
-        result[first.pairs] = part
+    def frames(self, times: ArrayLike, shape: ShapeLike | None = None) -> ArrayT:
+        """Return the density at each of the ``times``.
 
-        def fill(attempt: Attempt) -> None:
-            result[attempt.pairs] = as_double(moved_beside(masses, member(attempt.flow)))
+        Args:
+            times: A flat sequence of times in [0, 1], or one time.
+            shape: Cuts the same box into another grid; by default the inputs'.
 
-        each(fill, others, masses)
-        return result
+        Returns:
+            Cell masses, ``(len(times), *shape)``, or ``shape`` for one time. Each frame is
+            non-negative with mass 1.
 
-    def _listed(self, values: Callable[[Attempt], list[Any]]) -> list[Any]:
-        found = {k: x for a in self._attempts for k, x in zip(a.pairs, values(a), strict=True)}
-        return [found[k] for k in range(len(found))]
+        Raises:
+            ValueError: There is no time or one is outside [0, 1], ``shape`` is not a positive whole
+                number for each axis, or the frames are over the memory limit.
 
-    def _per_pair(self, values: Array) -> Any:
-        result = self._layout.handed_back(values)
-        return float(result) if isinstance(result, np.floating) else result
-
-    def frames(self, times: Any, shape: Any = None) -> Array:
-        """Return cell masses ``(len(times), *shape)``, each frame >= 0 with mass 1.
-
-        ``shape`` cuts the same box into another grid. A single time gives a single frame.
+        Examples:
+            >>> path = geonet.geodesic([1, 0, 0], [0, 0, 1])
+            >>> path.frames([0.25, 0.5]).round(2)
+            array([[0.5, 0.5, 0. ],
+                   [0. , 1. , 0. ]])
+            >>> path.frames(0.5, shape=6).round(2)
+            array([0. , 0. , 0.5, 0.5, 0. , 0. ])
         """
         layout, checked = self._layout, arguments.checked_times(times)
-        shape = (
-            layout.grid.shape if shape is None else arguments.checked_shape(shape, layout.grid.ndim)
+        frames = layout.drawn(
+            lambda inner: self._gather(lambda flow: flow.frames(checked, inner)),
+            shape,
+            len(checked) * len(self._masses),
         )
-        require_frames_memory(len(checked) * len(self._masses), shape)
-        reduced = layout.reduced(shape)
-        frames = self._gather(lambda flow: flow.frames(checked, reduced))
-        if reduced != shape:
-            frames = layout.widened(frames * (math.prod(reduced) / math.prod(shape)), shape)
         return layout.handed_back(frames if len(checked) > 1 or np.ndim(times) else frames[:, 0])
 
     @property
-    def distance(self) -> Any:
-        """W2, in units of the spacing. For tensors it is differentiable in both inputs."""
-        distance, tensors = self._gather(lambda flow: flow.distance()), self._layout.tensors
-        if tensors is None or not tensors.differentiable:
-            return self._per_pair(distance * self._layout.unit)
-        shown = self._per_pair(distance * self._layout.unit)
-        return tensors.differentiated(
-            shown, lambda x: (self._gradient() * x.reshape(-1, 1, 1)).swapaxes(0, 1)
-        )
+    def distance(self) -> NumberT:
+        """W2, in units of ``spacing``. For tensors it is differentiable in both inputs.
 
-    @np.errstate(all="ignore")
-    def _gradient(self) -> np.ndarray:
-        """Return the derivative of W2 in the inputs as they were given, ``(batch, 2, cells)``.
-
-        By the envelope theorem the potentials are the gradient of W2^2 / 2 in the masses.
+        Examples:
+            >>> round(geonet.geodesic([1, 0, 0], [0, 0, 1], spacing=0.25).distance, 3)
+            0.5
         """
-        masses, potentials = (
-            to_host(self._masses),
-            to_host(self._gather(lambda flow: flow.potentials())),
-        )
-        flat, distance = (len(masses), 2, -1), to_host(self._gather(lambda flow: flow.distance()))
-        gradient = completed(potentials, masses, self._layout.inner.spacing).reshape(flat)
-        gradient -= (gradient * masses.reshape(flat)).sum(2, keepdims=True)
-        resolved = np.array(differences(masses)) > NO_GRADIENT
-        scales = np.where(resolved, self._layout.unit / distance, 0)[:, None] / self._totals
-        return gradient * scales[:, :, None]
+        layout, tensors = self._layout, self._layout.tensors
+        distance = layout.numbers(self._gather(lambda flow: flow.distance()) * layout.unit)
+        if tensors is None or not tensors.differentiable:
+            return distance
+
+        def gradients(weights: np.ndarray) -> np.ndarray:
+            each_pair = pair_gradients(self._gather, layout, self._masses, self._totals)
+            return (each_pair * weights.reshape(-1, 1, 1)).swapaxes(0, 1)
+
+        return cast(NumberT, tensors.differentiated(distance, gradients))
 
     @property
-    def residual(self) -> Any:
-        """An estimate of the frames' L1 error, as a fraction of the mass; 0 if exact."""
-        return self._per_pair(self._gather(lambda flow: flow.residual()))
+    def residual(self) -> NumberT:
+        """An estimate of the frames' L1 error, as a fraction of the mass; 0 if exact.
+
+        Examples:
+            >>> geonet.geodesic([1, 0, 0], [0, 0, 1]).residual
+            0.0
+        """
+        return self._layout.numbers(self._gather(lambda flow: flow.residual()))
 
     @property
-    def steps(self) -> Any:
-        """The number of steps taken. A stage of the Lagrangian network counts as one."""
-        steps = self._listed(lambda attempt: attempt.steps)
-        return np.array(steps) if self._layout.batched else steps[0]
+    def steps(self) -> StepsT:
+        """The number of steps taken. A stage of the Lagrangian network counts as one.
+
+        Examples:
+            >>> geonet.geodesic([1, 0, 0], [0, 0, 1]).steps
+            0
+        """
+        steps = listed(self._attempts, lambda attempt: attempt.steps)
+        return cast(StepsT, np.array(steps) if self._layout.batched else steps[0])
 
     @property
-    def route(self) -> Any:
-        """How the answer was found: still, quantile, steps, network, entropic or operator."""
-        routes = self._listed(lambda attempt: [attempt.route] * len(attempt.pairs))
-        return routes if self._layout.batched else routes[0]
+    def route(self) -> RouteT:
+        """How the answer was found: still, quantile, steps, network, entropic or operator.
 
-    def velocity(self, t: float) -> Array:
-        """Return the velocity at the cell centres at time ``t``, ``(ndim, *shape)``."""
+        Examples:
+            >>> geonet.geodesics([[1, 0], [1, 0]], [[0, 1], [1, 0]]).route
+            ['quantile', 'still']
+        """
+        routes = listed(self._attempts, lambda attempt: [attempt.route] * len(attempt.pairs))
+        return cast(RouteT, routes if self._layout.batched else routes[0])
+
+    def velocity(self, t: float) -> ArrayT:
+        """Return the velocity at the cell centres. It has meaning only where there is mass.
+
+        Args:
+            t: A time in [0, 1].
+
+        Returns:
+            ``(ndim, *shape)``, in units of ``spacing`` for the whole time from 0 to 1.
+
+        Raises:
+            ValueError: ``t`` is not one number in [0, 1].
+
+        Examples:
+            >>> path = geonet.geodesic([1, 0, 0], [0, 0, 1])
+            >>> path.velocity(0.5)[:, 1].round(3)
+            array([2.])
+        """
         layout, time = self._layout, arguments.checked_time(t)
         return layout.handed_back(layout.vectors(self._gather(lambda flow: flow.velocity(time))))
 
     @np.errstate(all="ignore")
-    def transport(self, points: Any, t: float = 1.0) -> Array:
-        """Return where the source ``points``, ``(..., ndim)``, are at time ``t``.
+    def transport(self, points: ArrayLike, t: float = 1.0) -> ArrayT:
+        """Return where points of the source are at time ``t``.
 
-        In a batch they are ``(count, ndim)`` for all pairs or ``(batch, count, ndim)``. On a line
-        a flat array of positions will do.
-        """
-        layout, time, masses = self._layout, arguments.checked_time(t), self._masses
-        grid, given = layout.grid, moved_beside(masses, inputs.as_array(points, "points"))
-        places, shape = arguments.checked_points(given, grid, len(masses), layout.batched)
-        count, moved = places.shape[1], empty(masses, (len(masses), *places.shape[1:]))
-        size = POINTS_AT_ONCE if type(masses) is np.ndarray else max(count, 1)
-
-        def move_pairs(attempt: Attempt) -> None:
-            pairs, mover = attempt.pairs, attempt.flow.mover(time, count)
-
-            def move_chunk(first: int) -> None:
-                part = slice(first, first + size)
-                chunk = empty(masses, (len(pairs), grid.ndim, min(size, count - first)))
-                chunk[:] = places[pairs if len(places) > 1 else slice(None), part].swapaxes(1, 2)
-                arguments.require_inside(chunk, grid)
-                cells = empty(masses, (len(pairs), len(layout.axes), chunk.shape[2]))
-                for k, axis in enumerate(layout.axes):
-                    cells[:, k] = chunk[:, axis] * (1 / grid.spacing[axis])
-                cells = moved_beside(masses, mover(cells))
-                for k, axis in enumerate(layout.axes):
-                    chunk[:, axis] = (
-                        cells[:, k].clip(-0.5, grid.shape[axis] - 0.5) * grid.spacing[axis]
-                    )
-                for axis in range(grid.ndim):
-                    moved[pairs if len(pairs) < len(masses) else slice(None), part, axis] = chunk[
-                        :, axis
-                    ]
-
-            each(move_chunk, range(0, count, size), masses)
-
-        each(move_pairs, self._attempts, masses)
-        return layout.handed_back(moved.reshape(len(moved), *shape))
-
-    @np.errstate(all="ignore")
-    def warp(
-        self, values: Any, t: float, *, labels: bool | None = None, from_target: bool = False
-    ) -> Array:
-        """Return ``values`` at the source's cells, carried along the flow to time ``t``.
-
-        Each cell takes the value at the place that its mass came from. A cell without mass takes
-        the background: the value at the nearest cell that is empty in the source or, if none is,
-        the result at the nearest cell with mass. The result has the values' shape and type.
+        A point whose mass splits goes to the mean of its destinations.
 
         Args:
-            values: ``(*shape)`` or ``(*shape, channels)``. In a batch, the same for all pairs or
-                with a first axis of pairs.
-            labels: Whether to copy values, and never blend them. By default integers and booleans
-                are labels, except for a colour picture: uint8 with 3 or 4 channels.
-            from_target: The values are at the target's cells, and are carried back to ``t``.
+            points: Positions in the box, ``(..., ndim)``, in units of ``spacing``. On a line a flat
+                array will do. In a batch they are ``(count, ndim)`` for all pairs, or
+                ``(batch, count, ndim)``.
+            t: A time in [0, 1].
+
+        Returns:
+            Positions, in the shape of one pair's ``points``.
+
+        Raises:
+            ValueError: ``points`` has another shape, a point is outside the box or not finite, or
+                ``t`` is not one number in [0, 1].
+
+        Examples:
+            >>> path = geonet.geodesic([1, 0, 0], [0, 0, 1])
+            >>> path.transport([0, 0.25], t=0.5).round(3)
+            array([1.  , 1.25])
         """
-        time, end = arguments.checked_time(t), int(checked_flag(from_target, "from_target"))
-        return self._warper.warp(self._gather, values, time, labels, end)
+        time = arguments.checked_time(t)
+        return transported(self._attempts, self._layout, self._masses, points, time)
+
+    @overload
+    def warp(
+        self, values: TensorLike, t: float, *, labels: bool | None = ..., from_target: bool = ...
+    ) -> Tensor: ...
+    @overload
+    def warp(
+        self, values: ArrayLike, t: float, *, labels: bool | None = ..., from_target: bool = ...
+    ) -> ArrayT: ...
+    @np.errstate(all="ignore")
+    def warp(
+        self, values: ArrayLike, t: float, *, labels: bool | None = None, from_target: bool = False
+    ) -> ArrayT | Tensor:
+        """Return colours, a texture or labels at the source's cells, carried to time ``t``.
+
+        Each cell takes the value at the place that its mass came from, so the result equals
+        ``values`` at ``t = 0``. Unlike masses, values do not thin out where the flow stretches: a
+        constant stays constant, and nothing leaves the range of ``values``.
+
+        A cell without mass takes the background: the value at the nearest cell that is empty in the
+        source or, if none is, the result at the nearest cell with mass.
+
+        Args:
+            values: ``(*shape)`` or ``(*shape, channels)``. In a batch they have a first axis of
+                pairs, or are shared if their shape does not fit that reading.
+            t: A time in [0, 1].
+            labels: If true, the value with the most weight is copied, with all its channels. If
+                false, values are interpolated linearly, but not across a tear or with empty cells,
+                and integers are then rounded. By default integers and booleans are labels, except
+                for a colour picture: ``uint8`` with 3 or 4 channels.
+            from_target: The values are at the target's cells, and are carried back to ``t``.
+
+        Returns:
+            An array of the shape and dtype of one pair's ``values``. It is a tensor on the device
+            of ``values`` or, if only the inputs were tensors, on theirs. Values are interpolated on
+            the CPU, and get no gradient.
+
+        Raises:
+            ValueError: ``values`` has another shape or is not finite in a cell with mass, ``t`` or
+                a flag is bad, or the job is over the memory limit.
+
+        Examples:
+            >>> path = geonet.geodesic([1, 1, 0, 0], [0, 0, 1, 1])
+            >>> path.warp([3, 7, 0, 0], 0.5)
+            array([0, 3, 7, 0])
+        """
+        time, end = (
+            arguments.checked_time(t),
+            int(arguments.checked_flag(from_target, "from_target")),
+        )
+        return self.warper.warp(values, time, labels, end)
 
 
 class ConvergenceError(RuntimeError):
-    """No route met the tolerance. ``path`` is the best result, and ``residual`` is its own."""
+    """No route met the tolerance. It is a ``RuntimeError``.
 
-    def __init__(self, message: str, path: Any) -> None:
+    Attributes:
+        path: The best result: a `Geodesic`, or from `barycenter` a `Barycenter`.
+        residual: That result's ``residual``; in a batch, every pair's.
+
+    Examples:
+        >>> source, target = 1 + np.indices((8, 8))
+        >>> try:
+        ...     path = geonet.geodesic(source, target, tol=1e-12)
+        ... except geonet.ConvergenceError as error:
+        ...     path = error.path
+        >>> 1e-12 < path.residual < 0.05
+        True
+    """
+
+    # A type checker cannot tell which call raised, and a union would fail every use of it.
+    path: Any
+    residual: float | np.ndarray | Tensor
+
+    def __init__(self, message: str, path: Geodesic | Barycenter) -> None:
         super().__init__(message, path)
         self.path, self.residual = path, path.residual
 
-    @classmethod
-    def of(cls, what: str, tol: float | None, residual: float, best: Any) -> "ConvergenceError":
-        goal = "the default tolerance" if tol is None else f"tol={tol:g}"
-        return cls(
-            f"{what} did not reach {goal}: the residual stopped at {residual:.3g}. Pass a "
-            "larger tol, or take the best result from this error's .path.",
-            best,
-        )
-
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+def not_converged(
+    what: str, tol: float | None, residual: float, best: Geodesic | Barycenter
+) -> ConvergenceError:
+    goal = "the default tolerance" if tol is None else f"tol={tol:g}"
+    return ConvergenceError(
+        f"{what} did not reach {goal}: the residual stopped at {residual:.3g}. Pass a "
+        "larger tol, or take the best result from this error's .path.",
+        best,
+    )
