@@ -29,10 +29,11 @@ def checked_tensor(values: Any, name: str) -> Tensor:
     return values
 
 
-def checked_device(device: Any) -> torch.device:
+def checked_device(device: Any, dtype: torch.dtype = torch.float64) -> torch.device:
+    """Return the torch device of this name, if it can compute in ``dtype``."""
     try:
         chosen = torch.device(device)
-        torch.ones(1, dtype=torch.float64, device=chosen).item()
+        torch.ones(1, dtype=dtype, device=chosen).item()
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
         cause = str(error).splitlines()[0][:200]
         raise ValueError(f"The device {device!r} cannot be used ({cause}). Try cpu.") from None
