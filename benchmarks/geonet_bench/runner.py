@@ -10,6 +10,7 @@ from rich import progress
 from rich.console import Console
 
 from geonet.grid import Grid
+from geonet.interface.tensors import checked_device
 from geonet_bench import cluster, results
 from geonet_bench.execute import Result, execute
 from geonet_bench.families.catalogue import BORROWED
@@ -27,7 +28,8 @@ def run_suite(
 ) -> None:
     """Write a run's tables into ``folder``, which is untouched if the run is refused."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    _require_device(options.device)
+    # Single precision is enough for some solvers, and is all that some devices have.
+    checked_device(options.device, torch.float32)
     tasks = make_plan(suite, options)
     if not tasks:
         raise ValueError(f"The suite {suite.name} has nothing to run. List solvers in its cases.")
@@ -55,16 +57,6 @@ def run_suite(
             finished = True
         finally:
             store.write_info(finished)
-
-
-def _require_device(device: str) -> None:
-    try:
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).partition("\n")[0][:120]
-        raise ValueError(
-            f"The device {device!r} cannot be used ({cause}). Try --device cpu."
-        ) from None
 
 
 def _save_all(stream: Iterator[Result], store: Store, total: int, console: Console) -> None:
