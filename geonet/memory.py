@@ -15,18 +15,25 @@ LONGEST_AXIS = 2**24
 """A kernel counts the cells along an axis in single precision."""
 
 
+def require_within(
+    job: str, estimate: float, limit: float, way_out: str, error: type[Exception] = ValueError
+) -> None:
+    """Raise ``error`` if the ``estimate`` for ``job`` is over ``limit``; both are in bytes."""
+    if estimate > limit:
+        raise error(
+            f"{job} would need about {estimate / 1e9:.3g} GB of memory, over the limit of "
+            f"{limit / 1e9:.4g} GB. {way_out}"
+        )
+
+
 def require_memory(job: str, estimate: float) -> None:
-    """Refuse a ``job`` that needs more than the limit; ``estimate`` is in bytes."""
+    """Refuse a ``job`` that needs more than the user's limit; ``estimate`` is in bytes."""
     setting = os.environ.get(VARIABLE, DEFAULT_LIMIT_GB)
     try:
         limit = float(setting)
     except ValueError:
         raise ValueError(f"{VARIABLE} is {setting!r}; it must be a number of gigabytes.") from None
-    if estimate > limit * 1e9:
-        raise ValueError(
-            f"{job} would need about {estimate / 1e9:.3g} GB of memory, over the limit of "
-            f"{limit:g} GB. Use a smaller job, or set {VARIABLE} higher."
-        )
+    require_within(job, estimate, limit * 1e9, f"Use a smaller job, or set {VARIABLE} higher.")
 
 
 def require_frames_memory(count: int, shape: tuple[int, ...]) -> None:

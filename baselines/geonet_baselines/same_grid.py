@@ -9,6 +9,7 @@ from typing import Literal, get_args, get_origin
 import numpy as np
 
 from geonet.grid import Grid
+from geonet.memory import require_within
 from geonet_baselines.protocol import Masses, Query, Solution, Solve, Status, UnsupportedError
 
 MEMORY_LIMIT = 3 * 2**30
@@ -84,11 +85,7 @@ def iterated(
 
 def require_memory(needed: float, purpose: str) -> None:
     """Refuse a job that needs more than ``MEMORY_LIMIT`` bytes."""
-    if needed > MEMORY_LIMIT:
-        raise UnsupportedError(
-            f"{purpose} would take {needed / 2**30:.1f} GiB, over the limit of "
-            f"{MEMORY_LIMIT / 2**30:.0f} GiB. Use a coarser grid."
-        )
+    require_within(purpose, needed, MEMORY_LIMIT, "Use a coarser grid.", UnsupportedError)
 
 
 def _regridder(old: Grid, new: Grid, learned: bool = False) -> Regrid:

@@ -55,7 +55,7 @@ def test_nan_from_a_library_is_reported_as_invalid(prepare):
     ],
 )
 def test_job_that_would_exhaust_memory_is_refused(name, shape, prepare):
-    with pytest.raises(UnsupportedError, match="GiB"):
+    with pytest.raises(UnsupportedError, match="over the limit of 3.221 GB"):
         prepare(name, shape)
 
 
@@ -92,4 +92,4 @@ def test_breakdown_too_large_for_the_log_domain_is_a_status(prepare):
     source, target = np.random.default_rng(0).dirichlet(np.ones(512**2), 2).reshape(2, 512, 512)
     solution = prepare("pot-barycenter", (512, 512), times=(0.5,), max_iterations=1)(source, target)
     assert solution.status is Status.NOT_CONVERGED
-    assert "GiB" in solution.message
+    assert "over the limit of 3.221 GB" in solution.message
