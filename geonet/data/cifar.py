@@ -12,6 +12,8 @@ import platformdirs
 from rich.console import Console
 from rich.progress import wrap_file
 
+from geonet.files.raster import LUMA
+
 URL = "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz"
 CHECKSUM = "md5:c32a1d4ab5d03f1284b67883e8d87530"
 HOW_TO_ADD = (
@@ -23,7 +25,6 @@ _ARCHIVE = "cifar-10-binary.tar.gz"
 _ARCHIVE_BYTES = 170_000_000
 _INNER_FOLDER = "cifar-10-batches-bin"
 _RECORD_BYTES = 1 + 3 * 32 * 32
-_LUMA = np.array([0.299, 0.587, 0.114])
 _BATCHES = {
     "train": [f"data_batch_{number}.bin" for number in range(1, 6)],
     "test": ["test_batch.bin"],
@@ -80,7 +81,7 @@ def read_cifar(
         )
     records = np.concatenate([_read_records(path) for path in paths])[:count]
     colours = records[:, 1:].reshape(-1, 3, 32, 32)
-    return np.einsum("c,nchw->nhw", _LUMA.astype(np.float32), colours)
+    return np.einsum("c,nchw->nhw", LUMA.astype(np.float32), colours)
 
 
 def _read_records(path: Path) -> np.ndarray:
