@@ -2,6 +2,7 @@
 
 from pkgutil import resolve_name
 
+from geonet.settings import unknown
 from geonet_baselines.protocol import Solver
 
 SOLVERS = {
@@ -19,5 +20,5 @@ SOLVERS = {
 def load_solver(name: str) -> type[Solver]:
     """Return the frozen dataclass called ``name``. Its fields are the solver's settings."""
     if name not in SOLVERS:
-        raise ValueError(f"unknown solver {name!r}; choose from {', '.join(SOLVERS)}.")
+        raise ValueError(unknown("solver", name, SOLVERS))
     return resolve_name(SOLVERS[name])

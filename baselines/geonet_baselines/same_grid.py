@@ -10,6 +10,7 @@ import numpy as np
 
 from geonet.grid import Grid
 from geonet.memory import require_within
+from geonet.settings import require, require_choice, require_positive
 from geonet_baselines.protocol import Masses, Query, Solution, Solve, Status, UnsupportedError
 
 MEMORY_LIMIT = 3 * 2**30
@@ -102,14 +103,10 @@ def _regridder(old: Grid, new: Grid, learned: bool = False) -> Regrid:
 
 def _check_setting(name: str, kind: object, value: object) -> None:
     if get_origin(kind) is Literal:
-        valid, wanted = value in get_args(kind), " or ".join(map(repr, get_args(kind)))
+        require_choice(name, value, get_args(kind))
     elif kind is bool:
-        valid, wanted = isinstance(value, bool), "true or false"
+        require(name, value, isinstance(value, bool), "true or false")
     elif kind is int:
-        valid, wanted = type(value) is int and value > 0, "a positive whole number"
+        require(name, value, type(value) is int and value > 0, "a positive whole number")
     else:
-        valid, wanted = isinstance(value, int | float) and 0 < value < math.inf, "a positive number"
-        if Literal["auto"] in get_args(kind):
-            valid, wanted = valid or value == "auto", f"{wanted} or 'auto'"
-    if not valid:
-        raise ValueError(f"{name} is {value!r}; it must be {wanted}.")
+        require_positive(name, value, ["auto"] if Literal["auto"] in get_args(kind) else [])

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from geonet.networks.catalogue import locate
+from geonet.settings import unknown
 from geonet_baselines.protocol import Goal
 from geonet_bench.families.folder import read_pairs, same_box
 from geonet_bench.families.outside import is_outside
@@ -16,7 +17,7 @@ from geonet_bench.headlines import Place, Settings
 from geonet_bench.results import KEY, TRUTH, Row, Study, shape_text
 from geonet_bench.solvers.models import default_model
 from geonet_bench.solvers.spec import BUILT_IN, GEONET, UNTRAINED, Spec
-from geonet_bench.suite import Case, Entry, Suite, require_reference, unknown
+from geonet_bench.suite import Case, Entry, Suite, require_reference
 
 # The studies that a plug-in given on the command line joins; the others are about one method.
 _OPEN_STUDIES = (Study.ACCURACY, Study.TRANSFER, Study.GRID, Study.DIMENSION)

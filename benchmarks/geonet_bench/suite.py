@@ -1,10 +1,9 @@
 """Suite files: which solvers run on which pairs, in TOML."""
 
-import difflib
 import itertools
 import math
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from geonet.settings import unknown
 from geonet_baselines.protocol import Goal
 from geonet_bench.families.catalogue import FAMILIES, Family
 from geonet_bench.families.outside import is_outside
@@ -30,13 +30,6 @@ from geonet_bench.solvers.spec import BUILT_IN, Setting
 SHIPPED = Path(__file__).parent / "suites"
 MOST_CELLS = 2**24
 MOST_SETTINGS = 1000
-
-
-def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    known = list(known)
-    close = difflib.get_close_matches(name.lower(), known, n=1)
-    advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}."
-    return f"unknown {kind} {name!r}; {advice}"
 
 
 def _listed(value: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 from geonet.networks.operator import Model
 from geonet.networks.recipe import Recipe
+from geonet.settings import unknown
 
 
 @dataclass(frozen=True)
@@ -53,5 +54,5 @@ def kind_for(variant: str) -> Kind:
     """Return the kind that ``geonet train --model variant`` trains."""
     kinds = {name: kind for kind in KINDS.values() for name in kind.variants}
     if variant not in kinds:
-        raise ValueError(f"There is no model {variant!r}. Choose one of {', '.join(kinds)}.")
+        raise ValueError(unknown("model", variant, kinds))
     return kinds[variant]

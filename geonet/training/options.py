@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import math
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from geonet.networks.catalogue import shipped_names
 from geonet.networks.checkpoint import frozen
+from geonet.settings import require_positive, unknown
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for name in ("batch", "learning_rate", "threads"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < math.inf:
-                raise ValueError(f"{flag(name)} is {value}; give a positive number.")
+            if (value := getattr(self, name)) is not None:
+                require_positive(flag(name), value)
 
     def command(self, model: str, source: str) -> str:
         """Return the command line, with placeholders for the paths of this machine."""
@@ -67,9 +66,11 @@ def configure(config: Any, settings: tuple[str, ...]) -> Any:
     changes = {}
     for setting in settings:
         key, equals, text = setting.partition("=")
-        if not equals or key not in fields:
-            known = ", ".join(f"{name}={json.dumps(value)}" for name, value in fields.items())
-            raise ValueError(f"--set {setting} names no setting of this model, which has {known}.")
+        if key not in fields:
+            present = [f"{name}={json.dumps(value)}" for name, value in fields.items()]
+            raise ValueError(f"--set: {unknown('setting', key, fields, present)}")
+        if not equals:
+            raise ValueError(f"--set {key} has no value. Write it as {key}=VALUE.")
         try:
             changes[key] = _parse(text, fields[key])
         except ValueError:

@@ -9,6 +9,7 @@ from typing import Any
 
 from geonet.atomic import replacing
 from geonet.data.finite import LOG_SUFFIX
+from geonet.settings import require_positive
 
 Row = dict[str, float]
 
@@ -24,8 +25,8 @@ class Budget:
         if self.minutes is None and self.steps is None:
             raise ValueError("Training needs a budget. Give --minutes or --steps.")
         for name, value in (("minutes", self.minutes), ("steps", self.steps)):
-            if value is not None and not 0 < value < math.inf:
-                raise ValueError(f"--{name} is {value}; give a positive number.")
+            if value is not None:
+                require_positive(f"--{name}", value)
 
     def progress(self, steps: int, seconds: float) -> float:
         """Return the fraction of the schedule that is done."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from geonet.settings import unknown
 from geonet_baselines import registry
 from geonet_baselines.protocol import Masses, Query, Solution, Solve, Solver
 
@@ -53,8 +54,8 @@ class Spec:
         if self.target in BUILT_IN:
             kind = resolve_name(BUILT_IN[self.target])
             known = [field.name for field in fields(kind)]
-            if unknown := settings.keys() - known:
-                raise ValueError(f"it has no setting {min(unknown)!r}; it has {', '.join(known)}")
+            if others := settings.keys() - known:
+                raise ValueError(unknown("setting", min(others), known))
             return kind(**settings)
         sys.path[:0] = [folder for folder in self.search if folder not in sys.path]
         found = resolve_name(self.target)

@@ -1,10 +1,10 @@
 """Everything that defines a published GeONet and its loss, as flat JSON values."""
 
-import math
 from dataclasses import dataclass, fields
 
 from geonet.networks.paper.jet import ACTIVATIONS
 from geonet.networks.paper.pyramid import COARSENING
+from geonet.settings import require_choice, require_range
 
 # The settings that one form reads and the other does not.
 _ONLY_FOR = {
@@ -78,7 +78,7 @@ class PaperConfig:
     """The weight of each residual's squared gradient, relative to the residual's own (GE)."""
 
     def __post_init__(self) -> None:
-        choices = {
+        choices: dict[str, tuple[object, ...]] = {
             "ndim": (1, 2, 3),
             "form": tuple(_ONLY_FOR),
             "branches": ("joint", "product"),
@@ -86,14 +86,12 @@ class PaperConfig:
             "trunk_activation": tuple(ACTIVATIONS),
         }
         for name, allowed in choices.items():
-            if getattr(self, name) not in allowed:
-                raise ValueError(f"{name} is {getattr(self, name)!r}; choose one of {allowed}.")
+            require_choice(name, getattr(self, name), allowed)
         for field in fields(self):
             if field.type in (int, float):
                 name, value = field.name, getattr(self, field.name)
                 least = int(field.type is int and name not in ("wall_modes", "potential_basis"))
-                if not least <= value < math.inf:
-                    raise ValueError(f"{name} is {value}; give a finite number, {least} or more.")
+                require_range(name, value, least)
         self._check_form()
 
     def _check_form(self) -> None:

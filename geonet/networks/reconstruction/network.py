@@ -13,6 +13,7 @@ from geonet.arrays.kinds import Array, as_single
 from geonet.arrays.threads import spread
 from geonet.networks.reconstruction.patches import CONTEXTS, EMPTY, FEATURES, Patches, neighbours
 from geonet.networks.reconstruction.symmetry import orders, symmetries
+from geonet.settings import require_range
 
 CUTS = 4
 """The network cuts a cell this many times along each axis."""
@@ -36,8 +37,7 @@ class ReconstructionConfig:
             raise ValueError("A reconstruction is for 2-D or 3-D densities; a line needs none.")
         limits = {"channels": (1, 64), "depth": (1, 16), "square_reach": (self.ndim, 50)}
         for name, (low, high) in limits.items():
-            if not low <= getattr(self, name) <= high:
-                raise ValueError(f"{name} is {getattr(self, name)}; give {low} to {high}.")
+            require_range(name, getattr(self, name), low, high)
 
 
 @cached
