@@ -12,8 +12,7 @@ from pathlib import Path
 import psutil
 import torch
 
-from geonet.data.finite import LOG_SUFFIX
-from geonet.files.reading import readable_files
+from geonet.data.folders import density_files, files_digest
 from geonet_bench.families.catalogue import BORROWED, FAMILIES
 from geonet_bench.isolation.process import Limits
 from geonet_bench.plan import Job, Options, Task
@@ -93,16 +92,12 @@ def _with_folders(model: ModelInfo, folders: dict[str, Path]) -> ModelInfo:
     if model.record.get("data") != "folder":
         return model
     trained_on = model.record.get("data_digest")
-    seen = [family for family, folder in folders.items() if _files_digest(folder) == trained_on]
+    seen = [
+        family
+        for family, folder in folders.items()
+        if files_digest(density_files(folder)) == trained_on
+    ]
     return model.model_copy(update={"families": [*model.families, *seen]})
-
-
-def _files_digest(folder: Path) -> str:
-    """Return the hash that ``geonet train`` records for this folder."""
-    digest = hashlib.sha256()
-    for path in readable_files(folder):
-        digest.update(b"" if path.name.endswith(LOG_SUFFIX) else path.read_bytes())
-    return digest.hexdigest()
 
 
 def _digest(

@@ -11,17 +11,13 @@ import numpy as np
 from geonet.data import tiles
 from geonet.data.cells import normalise
 from geonet.data.cifar import HOW_TO_ADD, find_cifar, read_cifar
+from geonet.data.folders import density_files, reduced_shape
 from geonet.data.mnist import read_mnist
 from geonet.data.source import Shape, Source
 from geonet.data.stack import checked_density, open_stack
 from geonet.data.streams import stream
-from geonet.files.reading import read_density, readable_files
+from geonet.files.reading import read_density
 from geonet.grids.reconstruction import resample
-
-# Larger files are reduced to this many cells along their longest side, by dimension.
-LONGEST_SIDE = {1: 256, 2: 64, 3: 24}
-
-LOG_SUFFIX = ".losses.csv"
 
 # With fewer images than this, none can be spared for validation.
 _FEWEST_TO_HOLD_OUT = 8
@@ -65,8 +61,7 @@ def folder_source(
     ``track`` wraps the list of files, to show progress. For ``detail`` they are cut into tiles.
     """
     images: list[np.ndarray] = []
-    # A loss log lies beside its checkpoint, which may be in this folder.
-    paths = [path for path in readable_files(folder) if not path.name.endswith(LOG_SUFFIX)]
+    paths = density_files(folder)
     for path in track(paths):
         density = read_density(path)
         if images and density.ndim != images[0].ndim:
@@ -97,17 +92,12 @@ def _pieces(density: np.ndarray, name: str, detail: bool) -> list[np.ndarray]:
     masses = normalise(density / density.max(), density.ndim)
     if detail:
         return tiles.cut(masses, name)
-    return [resample(masses, _reduced(density.shape)).astype(np.float32)]
+    return [resample(masses, reduced_shape(density.shape, shortest=2)).astype(np.float32)]
 
 
 def _is_stretched(shape: Shape, onto: Shape) -> bool:
     ratios = np.divide(shape, onto)
     return bool(ratios.max() > 1.1 * ratios.min())
-
-
-def _reduced(shape: Shape) -> Shape:
-    scale = min(1, LONGEST_SIDE[len(shape)] / max(shape))
-    return tuple(max(2, round(n * scale)) for n in shape)
 
 
 def _collection(name: str, images: np.ndarray) -> Source:

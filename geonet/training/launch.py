@@ -1,7 +1,6 @@
 """From the user's options to a run that is ready to train, new or resumed."""
 
 import dataclasses
-import hashlib
 import math
 import os
 from pathlib import Path
@@ -9,10 +8,9 @@ from pathlib import Path
 import torch
 
 from geonet.data.cifar import find_cifar
-from geonet.data.finite import LOG_SUFFIX
+from geonet.data.folders import density_files, files_digest
 from geonet.data.source import Source
 from geonet.data.streams import stream
-from geonet.files.reading import readable_files
 from geonet.interface.tensors import checked_device
 from geonet.networks import checkpoint
 from geonet.networks.catalogue import locate
@@ -82,16 +80,10 @@ def prepare(options: Options, source: Source) -> Run:
 def _data_digest(options: Options, source: Source) -> str | None:
     """Return a hash of the contents of the data's files in the order read, wherever they lie."""
     if source.name == "folder":
-        files = readable_files(Path(options.data).expanduser())
-        paths = [path for path in files if not path.name.endswith(LOG_SUFFIX)]
-    elif source.name == "cifar" and (folder := find_cifar(options.cifar)):
-        paths = sorted(folder.glob("data_batch_[1-5].bin"))
-    else:
-        return None
-    digest = hashlib.sha256()
-    for path in paths:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+        return files_digest(density_files(Path(options.data).expanduser()))
+    if source.name == "cifar" and (folder := find_cifar(options.cifar)):
+        return files_digest(sorted(folder.glob("data_batch_[1-5].bin")))
+    return None
 
 
 def _fresh(options: Options, source: Source) -> tuple[Model, Record, dict[str, torch.Tensor]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from geonet.atomic import replacing
-from geonet.data.finite import LOG_SUFFIX
+from geonet.data.folders import LOG_SUFFIX
 from geonet.settings import require_positive
 
 Row = dict[str, float]

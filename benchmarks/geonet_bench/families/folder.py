@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from geonet.data.cells import normalise
-from geonet.files.reading import SUFFIXES, read_density, readable_files
+from geonet.data.folders import density_files, reduced_shape
+from geonet.files.reading import SUFFIXES, read_density
 from geonet.grid import Grid
 from geonet.grids.reconstruction import resample
 from geonet_bench.families.pair import Pair, Shape
 
-# The longest side by dimension: of what is kept of a file, and of the default input grid.
+# The longest side of what is kept of a file, by dimension.
 _KEPT_SIDE = {1: 8192, 2: 512, 3: 128}
-_INPUT_SIDE = {1: 256, 2: 64, 3: 24}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Files(Pair):
     @property
     def shape(self) -> Shape:
         """The input grid, unless a suite gives another."""
-        return _shrunk(min((array.shape for array in self.arrays), key=max), _INPUT_SIDE)
+        return reduced_shape(min((array.shape for array in self.arrays), key=max))
 
     def mirrored(self) -> "Files":
         """Return another pair of the same difficulty, to warm up on."""
@@ -39,7 +39,7 @@ class Files(Pair):
 
 def read_pairs(folder: Path, count: int | None = None) -> list[Files]:
     """Return the first ``count`` pairs, with names in natural order: 2 comes before 10."""
-    paths = sorted(readable_files(folder), key=_natural_order)
+    paths = sorted(density_files(folder), key=_natural_order)
     if not paths or len(paths) % 2:
         raise ValueError(
             f"{folder} has {len(paths)} readable files ({', '.join(SUFFIXES)}). They are taken two "
@@ -67,7 +67,7 @@ def _read_pair(source: Path, target: Path) -> Files:
             f"{source} is {arrays[0].shape} and its partner {target.name} is {arrays[1].shape}. "
             "Crop them to the same proportions, or rename the files so that partners are adjacent."
         )
-    kept = tuple(_resampled(a / a.max(), _shrunk(a.shape, _KEPT_SIDE)) for a in arrays)
+    kept = tuple(_resampled(a / a.max(), reduced_shape(a.shape, _KEPT_SIDE)) for a in arrays)
     return Files(kept, f"{source.name} to {target.name}")
 
 
@@ -75,11 +75,6 @@ def _natural_order(path: Path) -> list[str]:
     return [
         part.zfill(30) if part.isdigit() else part for part in re.split(r"(\d+)", path.name.lower())
     ]
-
-
-def _shrunk(shape: Shape, sides: dict[int, int]) -> Shape:
-    scale = min(1, sides[len(shape)] / max(shape))
-    return tuple(max(1, round(scale * n)) for n in shape)
 
 
 def _resampled(masses: np.ndarray, shape: Shape) -> np.ndarray:

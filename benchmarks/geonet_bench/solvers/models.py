@@ -1,11 +1,11 @@
 """Which trained model stands behind a solver, and what is known of its training."""
 
-import hashlib
 from pathlib import Path
 
 import platformdirs
 import torch
 
+from geonet.data.folders import files_digest
 from geonet.data.mixed import INGREDIENTS
 from geonet.networks import checkpoint
 from geonet.networks.catalogue import locate
@@ -57,7 +57,7 @@ def describe_model(name: str) -> ModelInfo | None:
     mixes = {f"mixed-{ndim}d": list(parts) for ndim, parts in INGREDIENTS.items()}
     kinds = ["digits" if kind == "mnist" else kind for kind in mixes.get(data, [data])]
     return ModelInfo(
-        sha256=_digest([path]),
+        sha256=files_digest([path]),
         parameters=sum(weights.numel() for weights in stored.model.parameters()),
         families=[family for family in kinds if family in FAMILIES],
         record=stored.record,
@@ -67,12 +67,8 @@ def describe_model(name: str) -> ModelInfo | None:
 def describe_authors(folder: Path, ndim: int) -> ModelInfo:
     model, family = load_authors(folder, ndim), f"gmm{ndim}d"
     return ModelInfo(
-        sha256=_digest(sorted((folder / family).glob("Cty_*.pth"))),
+        sha256=files_digest(sorted((folder / family).glob("Cty_*.pth"))),
         parameters=sum(weights.numel() for weights in model.parameters()),
         families=[family],
         record={},
     )
-
-
-def _digest(paths: list[Path]) -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
