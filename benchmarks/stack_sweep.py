@@ -1,7 +1,6 @@
 """Take the barycenter and the distances of many hard stacks, and check them against `ot.emd2`."""
 
 import time
-from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +10,7 @@ from rich.progress import track
 import geonet
 from hard_inputs import hard_pair
 from sweep import EXACT_CELLS, exact_distance
+from sweep_tally import Tally
 
 LARGEST_SIDE = 200
 
@@ -60,24 +60,17 @@ def faults(
 
 def main(stacks: int = 500, seed: int = 0) -> None:
     """Exit with 1 if any stack raises, or has a wrong barycenter or distance."""
-    routes: Counter[str] = Counter()
-    failures, seconds = 0, []
+    tally = Tally("stack", "barycenter")
     for index in track(range(stacks), "Solving"):
         (name, inputs, weights, spacing), begin = hard_stack(seed, index), time.perf_counter()
         try:
             mean, found = geonet.barycenter(inputs, weights, spacing=spacing), []
         except geonet.ConvergenceError as error:
             mean, found = error.path, [str(error)]
-        seconds.append((time.perf_counter() - begin, index, name))
-        routes[mean.route] += 1
-        if found := found + faults(inputs, weights, spacing, mean.density()):
-            failures += 1
-            print(f"stack {index}, {name}, route {mean.route}: {'; '.join(found)}")
-    print(f"{stacks} stacks, {failures} failures; routes {dict(routes)}")
-    print(f"median barycenter {1e3 * np.median([entry[0] for entry in seconds]):.0f} ms")
-    for took, index, name in sorted(seconds)[-3:]:
-        print(f"slowest: stack {index}, {name}, {took:.1f} s")
-    raise typer.Exit(int(failures > 0))
+        tally.add_time(index, name, begin)
+        found += faults(inputs, weights, spacing, mean.density())
+        tally.add_outcome(index, name, mean.route, found)
+    tally.finish()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Solve many hard pairs, and check each answer against invariants and whatever truth is known."""
 
 import time
-from collections import Counter
 from typing import Annotated
 
 import numpy as np
@@ -14,6 +13,7 @@ from geonet.interface.call import Method
 from hard_inputs import HardPair, hard_pair
 from known_inputs import TIMES as KNOWN_TIMES
 from known_inputs import KnownPair, known_pair
+from sweep_tally import Tally
 
 TIMES = (0, 0.03, 0.25, 0.5, 0.75, 0.9, 1)
 EXACT_CELLS = 32 * 32
@@ -94,8 +94,7 @@ def main(
     method: Annotated[Method, typer.Option()] = "auto",
 ) -> None:
     """Exit with 1 if any pair raises, or has a wrong frame, distance, point or velocity."""
-    routes: Counter[str] = Counter()
-    failures, errors, seconds = 0, [0.0], []
+    tally, errors = Tally("pair", "solve"), [0.0]
     for index in track(range(pairs), "Solving"):
         pair, begin = sweep_pair(seed, index), time.perf_counter()
         try:
@@ -103,19 +102,11 @@ def main(
         except geonet.ConvergenceError as error:
             path, found = error.path, [str(error)]
         else:
-            seconds.append((time.perf_counter() - begin, index, pair.name))
+            tally.add_time(index, pair.name, begin)
             found, distance_error = faults(pair, path, method)
             errors.append(distance_error)
-        routes[path.route] += 1
-        if found:
-            failures += 1
-            print(f"pair {index}, {pair.name}, route {path.route}: {'; '.join(found)}")
-    print(f"{pairs} pairs, {failures} failures; routes {dict(routes)}")
-    print(f"worst distance error {max(errors):.3f} cells")
-    print(f"median solve {1e3 * np.median([entry[0] for entry in seconds]):.0f} ms")
-    for took, index, name in sorted(seconds)[-3:]:
-        print(f"slowest: pair {index}, {name}, {took:.1f} s")
-    raise typer.Exit(int(failures > 0))
+        tally.add_outcome(index, pair.name, path.route, found)
+    tally.finish(f"worst distance error {max(errors):.3f} cells")
 
 
 if __name__ == "__main__":
