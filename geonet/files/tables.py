@@ -123,8 +123,13 @@ def _columns(
         raise ValueError(f"line {rows[-1][0]} holds totals, which are not cells. Delete it")
     if len(columns) > 2 and names[columns[-1]] in TOTAL_NAMES:
         raise ValueError("its last column holds totals, which are not cells. Delete it")
-    if not columns or (index and header and columns == [0] and len(names) > 1):
+    if not columns:
         raise ValueError("it holds no numbers besides its labels. Check --header and --index")
+    if index and len(columns) == 1 and not any(any(row[: columns[0]]) for _, row in rows):
+        raise ValueError(
+            "it holds no numbers besides its labels, as --index takes its only column of numbers "
+            "for those. Add a column of values, or leave out --index if that column is the data"
+        )
     side, name = [row[columns[0]] for _, row in rows], names[columns[0]]
     if len(columns) == 1 or (index and columns[0] > 0 and any(row[0] for _, row in rows)):
         return None, columns

@@ -93,9 +93,24 @@ def test_an_ambiguous_table_is_refused_until_an_option_settles_it(
     assert read(text, **{option: value}).tolist() == expected
 
 
-def test_an_index_beside_an_empty_column_is_not_taken_for_the_data(read):
-    with pytest.raises(ValueError, match="no numbers besides its labels"):
-        read("nm,counts\n400,\n401,\n402,", index=True)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "nm,counts\n400,\n401,\n402,",
+        "nm\n400\n401\n402",
+        "400\n405\n410",
+        ",400\n,405\n,410",
+        "nm,note\n400,weak\n405,strong\n410,weak",
+    ],
+)
+def test_an_index_alone_is_not_taken_for_the_data(read, text):
+    with pytest.raises(ValueError, match=r"no numbers besides its labels.*leave out --index"):
+        read(text, index=True)
+
+
+@pytest.mark.parametrize("text", ["site,count\nA,5\nB,9\nC,4", ",A,5\n,B,9\n,C,4"])
+def test_one_column_beside_an_index_of_names_is_the_data(read, text):
+    assert read(text, index=True).tolist() == [5, 9, 4]
 
 
 @pytest.mark.parametrize(
