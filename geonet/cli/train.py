@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from geonet.cli.options import Device
+
 _DATA = (
     "A folder of images or arrays, a .npy stack of densities, or a family: mixed-1d, mixed-2d, "
     "mixed-3d, gmm1d, gmm2d, gmm2d-poster, gmm2d-sparse, gmm3d, photos, cifar, mnist, "
@@ -27,7 +29,7 @@ def train(
         str | None, Option(metavar="MODEL", help="Begin from a shipped model or a checkpoint.")
     ] = None,
     seed: Annotated[int | None, Option(help="Seeds the weights and the data (default 0).")] = None,
-    device: Annotated[str, Option(help="A torch device, such as cuda.")] = "cpu",
+    device: Device = "cpu",
     threads: Annotated[int | None, Option(help="CPU threads (default: every core).")] = None,
     cifar: Annotated[
         str | None, Option(metavar="DIR|download", help="CIFAR-10 (default: GEONET_CIFAR).")

@@ -62,5 +62,5 @@ def test_c_transform_is_the_least_over_all_cells_and_offers_that_cell(shape):
 
 
 def test_a_grid_too_large_for_memory_is_refused(prepare):
-    with pytest.raises(UnsupportedError, match="over the limit of 3.221 GB"):
+    with pytest.raises(UnsupportedError, match=r"over the limit of 3\.221 GB"):
         prepare("pot-multiscale", (1024, 1024))

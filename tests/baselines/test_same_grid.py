@@ -55,7 +55,7 @@ def test_nan_from_a_library_is_reported_as_invalid(prepare):
     ],
 )
 def test_job_that_would_exhaust_memory_is_refused(name, shape, prepare):
-    with pytest.raises(UnsupportedError, match="over the limit of 3.221 GB"):
+    with pytest.raises(UnsupportedError, match=r"over the limit of 3\.221 GB"):
         prepare(name, shape)
 
 
