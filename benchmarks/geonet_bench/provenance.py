@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import torch
 
-from geonet.data.folders import density_files, files_digest
+from geonet.data.folders import density_files, files_digest, skipped_scans_note
 from geonet_bench.families.catalogue import BORROWED, FAMILIES
 from geonet_bench.isolation.process import Limits
 from geonet_bench.plan import Job, Options, Task
@@ -39,6 +39,9 @@ def describe_run(suite: Suite, options: Options, limits: Limits, tasks: list[Tas
     solvers = {job.row.solver for task in tasks for job in task.jobs}
     if "geonet-authors" in solvers and options.authors_weights is None:
         notes.append(f"geonet-authors is unavailable. {HOW_TO_ADD_AUTHORS}")
+    for family, folder in _folders(tasks).items():
+        if skipped := skipped_scans_note(folder):
+            notes.append(f"{family}: {skipped}")
     versions = {"python": platform.python_version()}
     for name in _PACKAGES:
         with contextlib.suppress(metadata.PackageNotFoundError):
@@ -60,6 +63,10 @@ def describe_run(suite: Suite, options: Options, limits: Limits, tasks: list[Tas
     )
 
 
+def _folders(tasks: list[Task]) -> dict[str, Path]:
+    return {task.family: task.folder for task in tasks if task.folder}
+
+
 def _models(tasks: list[Task], options: Options) -> dict[str, ModelInfo]:
     used = {
         job.model: (job.row.solver, len(task.input_shape))
@@ -75,7 +82,7 @@ def _models(tasks: list[Task], options: Options) -> dict[str, ModelInfo]:
             models[name] = describe_authors(options.authors_weights, ndim)
     for name in sorted({_reconstruction(job) for task in tasks for job in task.jobs} - {""}):
         models[name] = describe_model(name)
-    folders = {task.family: task.folder for task in tasks if task.folder}
+    folders = _folders(tasks)
     return {name: _with_folders(model, folders) for name, model in models.items() if model}
 
 

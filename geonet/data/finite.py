@@ -11,7 +11,7 @@ import numpy as np
 from geonet.data import tiles
 from geonet.data.cells import normalise
 from geonet.data.cifar import HOW_TO_ADD, find_cifar, read_cifar
-from geonet.data.folders import density_files, reduced_shape
+from geonet.data.folders import density_files, reduced_shape, skipped_scans_note
 from geonet.data.mnist import read_mnist
 from geonet.data.source import Shape, Source
 from geonet.data.stack import checked_density, open_stack
@@ -61,7 +61,7 @@ def folder_source(
     ``track`` wraps the list of files, to show progress. For ``detail`` they are cut into tiles.
     """
     images: list[np.ndarray] = []
-    paths = density_files(folder)
+    paths, skipped = density_files(folder), skipped_scans_note(folder)
     for path in track(paths):
         density = read_density(path)
         if images and density.ndim != images[0].ndim:
@@ -73,10 +73,13 @@ def folder_source(
     if len(images) < 2 and not (detail and images):
         raise ValueError(
             f"{folder} has {len(images)} image or array files, and training needs at least 2. "
-            "Subfolders are not searched."
+            f"Subfolders are not searched. {skipped}".rstrip()
         )
-    if detail:
-        return _collection("folder", tiles.stacked(images))
+    source = _collection("folder", tiles.stacked(images)) if detail else _on_one_shape(images)
+    return replace(source, note=f"{source.note} {skipped}".rstrip())
+
+
+def _on_one_shape(images: list[np.ndarray]) -> Source:
     shape = Counter(tuple(image.shape) for image in images).most_common(1)[0][0]
     stack = np.stack([resample(image, shape) for image in images])
     source = _collection("folder", normalise(stack, len(shape)))

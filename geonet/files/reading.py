@@ -15,8 +15,8 @@ STACKS = (".tif", ".tiff")
 SCANS = (".nii", ".nii.gz")
 TABLES = (".csv", ".tsv")
 TEXTS = (*TABLES, ".txt")
-SUFFIXES = (*PICTURES, *STACKS, ".npy", *TABLES)
-"""What is read from a folder. A scan's cell size would be lost there, and most text is no table."""
+SUFFIXES = (*PICTURES, *STACKS, ".npy", *TABLES, *SCANS)
+"""What is read from a folder, where most text is no table."""
 
 
 def suffix_of(path: Path) -> str:
@@ -34,7 +34,7 @@ def readable_files(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in SUFFIXES and path.is_file() and not path.name.startswith(".")
+        if suffix_of(path) in SUFFIXES and path.is_file() and not path.name.startswith(".")
     )
 
 
@@ -84,7 +84,7 @@ def _decode(path: Path, layout: TableLayout, volume: bool) -> Raster:
         from geonet.files.nifti import read_nifti
 
         return read_nifti(path)
-    raise ValueError(f"its type is not supported. Use one of {', '.join(SUFFIXES + SCANS)}")
+    raise ValueError(f"its type is not supported. Use one of {', '.join(SUFFIXES)}")
 
 
 def _read_array(path: Path, volume: bool) -> Raster:

@@ -1,5 +1,6 @@
 """The geometry of a user's files, as `--pairs` reads them."""
 
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,3 +67,23 @@ def test_a_message_that_names_an_option_of_morph_says_whose_it_is(tmp_path):
         (tmp_path / f"{name}.csv").write_text("nm,counts\n400,5\n410,9\n420,4")
     with pytest.raises(ValueError, match=r"a\.csv.*--index.*Only geonet morph"):
         read_pairs(tmp_path)
+
+
+def test_scans_keep_their_voxel_size_and_are_turned_to_one_orientation(tmp_path):
+    affine, shape = np.diag([1.0, 1, 2, 1]), (24, 24, 12)
+    nibabel.Nifti1Image(blob(shape, (8, 12, 4)), affine).to_filename(tmp_path / "a.nii")
+    target = nibabel.Nifti1Image(blob(shape, (11, 12, 7)), affine)
+    target.as_reoriented([[0, -1], [1, 1], [2, 1]]).to_filename(tmp_path / "b.nii.gz")
+    assert shift(*read_pairs(tmp_path)) == pytest.approx([3 / 24, 0, 6 / 24], abs=1e-3)
+
+
+def test_a_run_says_that_it_passed_over_scans_beside_other_files(bench, tmp_path):
+    (folder := tmp_path / "mixed").mkdir()
+    nibabel.Nifti1Image(np.ones((4, 4, 4)), np.eye(4)).to_filename(folder / "a.nii")
+    np.save(folder / "a.npy", blob([16], [6]))
+    with pytest.raises(ValueError, match="NIfTI files passed over: 1"):
+        read_pairs(folder)
+    np.save(folder / "b.npy", blob([16], [9]))
+    run = bench("[[cases]]\nfolder = 'mixed'\nsolvers = ['cross-fade']")
+    assert set(run.solves["variant"]) == {"a.npy to b.npy"}
+    assert run.info.notes[0].startswith("mixed/: NIfTI files passed over: 1")

@@ -1,3 +1,6 @@
+import hashlib
+
+import nibabel
 import numpy as np
 import pytest
 from PIL import Image
@@ -67,6 +70,25 @@ def test_a_stack_gives_the_densities_that_a_folder_of_its_rows_gives(tmp_path, r
     ]
     assert len(drawn[0]) == 5
     np.testing.assert_allclose(*drawn, rtol=1e-4, atol=1e-9)
+
+
+def test_scans_are_read_where_alone_and_are_reported_beside_other_files(tmp_path):
+    for name, row in ("a.nii", 0), ("b.nii.gz", 7):
+        nibabel.Nifti1Image(np.eye(8)[row].reshape(2, 2, 2), np.eye(4)).to_filename(tmp_path / name)
+    assert lit_cells(open_source(str(tmp_path)), "train").unique().tolist() == [0, 7]
+    for row in 2, 3:
+        np.save(tmp_path / f"{row}.npy", np.eye(8)[row])
+    source = open_source(str(tmp_path))
+    assert lit_cells(source, "train").unique().tolist() == [2, 3]
+    assert "NIfTI files passed over: 2" in source.note
+
+
+def test_the_recorded_digest_is_of_the_densities_bytes_in_the_order_of_their_names(tmp_path):
+    for name, text in ("2.csv", "5,1,4"), ("10.csv", "3,9,2"), ("a.losses.csv", "1"), ("a.nii", ""):
+        (tmp_path / name).write_text(text)
+    options = Options(str(tmp_path), tmp_path / "out", "paper", steps=1)
+    record = prepare(options, open_source(options.data)).record
+    assert record.data_digest == hashlib.sha256(b"3,9,25,1,4").hexdigest()
 
 
 def test_a_stack_of_colour_pictures_draws_a_warning(tmp_path):

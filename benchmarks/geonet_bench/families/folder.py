@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from geonet.data.cells import normalise
-from geonet.data.folders import density_files, reduced_shape
+from geonet.data.folders import density_files, reduced_shape, skipped_scans_note
 from geonet.files.coordinates import on_one_grid
 from geonet.files.raster import Raster
 from geonet.files.reading import SUFFIXES, read_raster
@@ -46,7 +46,8 @@ def read_pairs(folder: Path, count: int | None = None) -> list[Files]:
     if not paths or len(paths) % 2:
         raise ValueError(
             f"{folder} has {len(paths)} readable files ({', '.join(SUFFIXES)}). They are taken two "
-            "by two in the order of their names, so put in a source and a target for each pair."
+            "by two in the order of their names, so put in a source and a target for each pair. "
+            f"{skipped_scans_note(folder)}".rstrip()
         )
     pairs = list(zip(paths[::2], paths[1::2], strict=True))
     return [_read_pair(source, target) for source, target in pairs[:count]]
