@@ -33,7 +33,7 @@ def require_choice(name: str, value: object, choices: Sequence[object]) -> None:
 def require_positive(name: str, value: object, instead: Sequence[object] = ()) -> None:
     """Refuse all but a finite number above 0, or one of the values allowed ``instead``."""
     valid = value in instead or (isinstance(value, _NUMBERS) and 0 < value < math.inf)
-    require(name, value, valid, " or ".join(["a positive number", *map(repr, instead)]))
+    require(name, value, bool(valid), " or ".join(["a positive number", *map(repr, instead)]))
 
 
 def require_range(name: str, value: float, low: float, high: float = math.inf) -> None:
