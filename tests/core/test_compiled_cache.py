@@ -16,7 +16,7 @@ def shifted(cell, values):
     return [abs(values() + 1.0)]
 
 with announcing_compilation(lambda: print("compiled")):
-    print(shifted(np.full((1, 1, 4), 5, np.float32)).max())
+    print(shifted((1, 4), np.full((1, 1, 4), 5, np.float32)).max())
 """
 
 
