@@ -1,20 +1,23 @@
 """The user's own pairs: the files of a folder, taken two by two."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from geonet.data.cells import normalise
-from geonet.files.reading import SUFFIXES, read_density, readable_files
+from geonet.data.folders import density_files, reduced_shape, skipped_scans_note
+from geonet.files.coordinates import on_one_grid
+from geonet.files.raster import Raster
+from geonet.files.reading import SUFFIXES, read_raster
 from geonet.grid import Grid
 from geonet.grids.reconstruction import resample
+from geonet.morph.placement import place
 from geonet_bench.families.pair import Pair, Shape
 
-# The longest side by dimension: of what is kept of a file, and of the default input grid.
+# The longest side of what is kept of a file, by dimension.
 _KEPT_SIDE = {1: 8192, 2: 512, 3: 128}
-_INPUT_SIDE = {1: 256, 2: 64, 3: 24}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,7 @@ class Files(Pair):
     @property
     def shape(self) -> Shape:
         """The input grid, unless a suite gives another."""
-        return _shrunk(min((array.shape for array in self.arrays), key=max), _INPUT_SIDE)
+        return reduced_shape(min((array.shape for array in self.arrays), key=max))
 
     def mirrored(self) -> "Files":
         """Return another pair of the same difficulty, to warm up on."""
@@ -39,11 +42,12 @@ class Files(Pair):
 
 def read_pairs(folder: Path, count: int | None = None) -> list[Files]:
     """Return the first ``count`` pairs, with names in natural order: 2 comes before 10."""
-    paths = sorted(readable_files(folder), key=_natural_order)
+    paths = sorted(density_files(folder), key=_natural_order)
     if not paths or len(paths) % 2:
         raise ValueError(
             f"{folder} has {len(paths)} readable files ({', '.join(SUFFIXES)}). They are taken two "
-            "by two in the order of their names, so put in a source and a target for each pair."
+            "by two in the order of their names, so put in a source and a target for each pair. "
+            f"{skipped_scans_note(folder)}".rstrip()
         )
     pairs = list(zip(paths[::2], paths[1::2], strict=True))
     return [_read_pair(source, target) for source, target in pairs[:count]]
@@ -58,28 +62,66 @@ def same_box(one: Shape, other: Shape) -> bool:
 
 
 def _read_pair(source: Path, target: Path) -> Files:
-    arrays = [read_density(source), read_density(target)]
+    try:
+        rasters = _read_on_even_cells([source, target])
+    except ValueError as error:
+        if " --" not in str(error):
+            raise
+        raise ValueError(f"{error} Only geonet morph has such options; edit the files.") from error
+    arrays = [raster.density() for raster in rasters]
     for path, array in zip((source, target), arrays, strict=True):
         if not array.any():
             raise ValueError(f"{path} has no mass: every cell is zero. Replace or remove its pair.")
-    if not same_box(arrays[0].shape, arrays[1].shape):
+    shapes = [_in_square_cells(*rasters), _in_square_cells(*rasters[::-1])]
+    if not same_box(*shapes):
         raise ValueError(
-            f"{source} is {arrays[0].shape} and its partner {target.name} is {arrays[1].shape}. "
-            "Crop them to the same proportions, or rename the files so that partners are adjacent."
+            f"{source} is {shapes[0]} and its partner {target.name} is {shapes[1]}, in square "
+            "cells. Crop them to the same proportions, or rename the files so that partners are "
+            "adjacent."
         )
-    kept = tuple(_resampled(a / a.max(), _shrunk(a.shape, _KEPT_SIDE)) for a in arrays)
+    kept = tuple(
+        _resampled(array / array.max(), reduced_shape(shape, _KEPT_SIDE))
+        for array, shape in zip(arrays, shapes, strict=True)
+    )
     return Files(kept, f"{source.name} to {target.name}")
+
+
+def _read_on_even_cells(paths: list[Path]) -> list[Raster]:
+    """Read a pair. Two files that say where their cells lie are put on one grid, as in a morph."""
+    rasters, names = list(map(read_raster, paths)), list(map(str, paths))
+    labels = [[axis for axis in raster.coordinates if axis is not None] for raster in rasters]
+    labelled = all(labels) and not all(_only_counts(axis) for axes in labels for axis in axes)
+    if not (labelled or all(raster.affine is not None for raster in rasters)):
+        return [on_one_grid([r], [name])[0][0] for r, name in zip(rasters, names, strict=True)]
+    rasters, _, _ = place(rasters, names, None)
+    shape = np.max([raster.values.shape for raster in rasters], axis=0)
+    return [
+        replace(r, values=np.pad(r.values, [(0, n) for n in shape - r.values.shape]))
+        for r in rasters
+    ]
+
+
+def _only_counts(labels: np.ndarray) -> bool:
+    """Whether labels are the numbers of rows or columns, from 0 or 1, which state no place."""
+    return bool(labels[0] in (0, 1) and (np.diff(labels) == 1).all())
+
+
+def _in_square_cells(raster: Raster, partner: Raster) -> Shape:
+    """Return the grid of square cells over the file's box, as fine as its finest axis.
+
+    A file that states no cell size has its partner's.
+    """
+    for cell in (raster.cell, partner.cell):
+        if cell and len(cell.lengths) == len(raster.shape) and not np.isnan(cell.lengths).any():
+            stretches = np.divide(cell.lengths, min(cell.lengths))
+            return tuple(round(n) for n in (stretches * raster.shape).tolist())
+    return raster.shape
 
 
 def _natural_order(path: Path) -> list[str]:
     return [
         part.zfill(30) if part.isdigit() else part for part in re.split(r"(\d+)", path.name.lower())
     ]
-
-
-def _shrunk(shape: Shape, sides: dict[int, int]) -> Shape:
-    scale = min(1, sides[len(shape)] / max(shape))
-    return tuple(max(1, round(scale * n)) for n in shape)
 
 
 def _resampled(masses: np.ndarray, shape: Shape) -> np.ndarray:
