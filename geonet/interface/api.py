@@ -55,12 +55,12 @@ def geodesic(
     Args:
         source: The mass in each cell at time 0. It is normalised to mass 1.
         target: The same at time 1, with the same shape.
-        method: ``"auto"`` is the fastest route to a checked answer, ``"classical"`` uses no
+        method: ``"auto"`` is the fastest way to a checked answer, ``"classical"`` uses no
             network, and ``"operator"`` is one unchecked pass of a network.
         spacing: The width of a cell, or one width for each axis; by default 1. Every length in the
             result is in its units.
-        tol: The largest ``residual`` to accept. By default the grid sets it. Not for
-            ``"operator"``.
+        tol: The largest ``residual`` to accept. By default it follows the inputs' roughness.
+            Not for ``"operator"``.
         model: A shipped model's name or a checkpoint's path; by default ``lagrangian-1d``, ``-2d``
             or ``-3d``. ``"auto"`` takes Lagrangian models only, and ``"classical"`` takes none.
         reconstruction: How mass is taken to lie within a cell. By default sharp inputs are read by

@@ -50,8 +50,8 @@ def distances(
     """Return the matrix of W2 from each source to each target.
 
     It draws no frames, uses every core, and after two seconds shows its progress if standard error
-    is a terminal. Besides a copy of the inputs and the result it keeps what it has prepared of
-    about four million cells of input, so a larger job is done in blocks.
+    is a terminal. Besides a copy of the inputs and the result it prepares about four million
+    cells of input at a time, so a larger job is done in blocks.
 
     Entries agree with `Geodesic.distance` to about 1 %, not exactly: every input is read as a
     spline, and strokes that lie two cells apart or more are not cut into sub-cells unless a

@@ -151,8 +151,8 @@ def barycenter(
         method: ``"auto"``, or ``"classical"`` for no network.
         spacing: As for `geodesic`; the first axis has no width.
         tol: As for `geodesic`.
-        model: As for `geodesic`. The Lagrangian network serves only two inputs, and
-            `Barycenter.distances`.
+        model: As for `geodesic`. The Lagrangian network is used only if there are two inputs, and
+            for `Barycenter.distances`.
         reconstruction: As for `geodesic`.
         device: As for `geodesic`.
 

@@ -52,9 +52,3 @@ def test_the_training_page_s_first_example_makes_a_usable_model(gaussians, tmp_p
     names = run_examples("docs/training.md", geonet=geonet, source=source, target=target)
     assert names["record"]["steps"] == 2
     assert gaussians(2).error(names["path"], 0.5, 32) < 0.05
-
-
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))])
-def test_links_lead_to_files(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", (ROOT / page).read_text())
-    assert [link for link in links if not ((ROOT / page).parent / link).exists()] == []

@@ -21,6 +21,12 @@ from geonet.routes.midpoint.traits import densities_of
 
 __all__ = ["LagrangianConfig", "LagrangianGeONet", "recipe"]
 
+SMOOTH_WEIGHT = 15
+"""The weight of the residual's H^-1 norm, which sees mass that is misplaced by a long way."""
+SMALL_RESIDUAL = 1e-3
+"""Below this size the loss is linear in the residual, and above it logarithmic."""
+LAST_STAGE_WEIGHT = 0.3
+
 
 def _new_stage(width: int) -> nn.ParameterDict:
     """Return weights with which a stage is close to a damped classical step."""
@@ -54,7 +60,7 @@ class LagrangianGeONet(Operator):
         return MidpointFlow(ends, Crop.of_whole(grid, len(ends)), given, found.potential)
 
     def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:
-        """Return the log of the residual's L1 norm plus 15 times its H^-1 norm on the unit box.
+        """Return the log of the residual's L1 norm plus a multiple of its H^-1 norm on the unit box.
 
         The logarithm gives easy and hard pairs an equal say. Folds are part of the residual.
         """
@@ -65,9 +71,12 @@ class LagrangianGeONet(Operator):
                 potential.register_hook(_limit_outliers)
             residual = pulled.residual
             energy = (solve_poisson(residual, grid) * residual).flatten(1).mean(1)
-            size = pulled.misfit_sums[:, 0] + 15 / side * (energy.relu() + 1e-14 * side**2).sqrt()
-            terms.append((size / 1e-3).log1p().mean())
-        return {"last_stage": 0.3 * terms[-1], "all_stages": torch.stack(terms[1:]).mean()}
+            smooth = SMOOTH_WEIGHT / side * (energy.relu() + 1e-14 * side**2).sqrt()
+            terms.append(((pulled.misfit_sums[:, 0] + smooth) / SMALL_RESIDUAL).log1p().mean())
+        return {
+            "last_stage": LAST_STAGE_WEIGHT * terms[-1],
+            "all_stages": torch.stack(terms[1:]).mean(),
+        }
 
 
 def _limit_outliers(gradient: Tensor) -> Tensor:
