@@ -60,7 +60,7 @@ class LagrangianGeONet(Operator):
         return MidpointFlow(ends, Crop.of_whole(grid, len(ends)), given, found.potential)
 
     def losses(self, ends: Tensor, grid: Grid, generator: torch.Generator) -> dict[str, Tensor]:
-        """Return the log of the residual's L1 norm plus a multiple of its H^-1 norm on the unit box.
+        """Return the log of the residual's L1 norm plus its weighted H^-1 norm on the unit box.
 
         The logarithm gives easy and hard pairs an equal say. Folds are part of the residual.
         """
