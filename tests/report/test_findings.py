@@ -185,3 +185,10 @@ def test_scaling_and_convergence_are_read_from_the_rows(run):
 @given(st.floats(1e-4, 1e9))
 def test_printed_numbers_keep_three_digits(value):
     assert float(digits(value).replace(",", "")) == pytest.approx(value, rel=5.1e-3)
+
+
+def test_refinements_are_read_from_coarse_to_fine_whichever_is_the_headline(run):
+    for refine, error in ((4, 0.02), (16, 0.01), (1, 0.09)):
+        setting = {"setting": f"refine={refine}", "headline": refine == 4}
+        run.add("pot-multiscale", [error], study="convergence", **setting)
+    assert "falls from 9.00 % to 1.00 % over 2 refinements." in run.said("The references")

@@ -95,8 +95,9 @@ def references(results: Results) -> Blocks:
     )
     yield Table("truths", "What each case is scored against", ESTIMATES, cells)
     entries = summarise(on_common_pairs(results.study(Study.CONVERGENCE), ["family", "solver"]))
+    entries["refine"] = entries["setting"].str.extract(r"refine=(\d+)")[0].astype(float).fillna(1)
     series = [
-        found.sort_values(["cells", "epsilon"], ascending=[True, False])
+        found.sort_values(["cells", "refine", "epsilon"], ascending=[True, True, False])
         for found in groups(entries, "family", "solver")
     ]
     yield Findings([_trend(found) for found in series if found["error"].count() > 1])
