@@ -99,3 +99,20 @@ def test_a_slower_setting_of_the_same_accuracy_does_not_raise_the_speed_up(run):
     run.add(OTT, [0.01], 50, setting="warm", headline=False)
     run.add(OTT, [0.011], 5, setting="rough", headline=False)
     assert run.table("Speed", "most-accurate", "Peer", "Speed-up") == [(f"{OTT} (warm)", "50.0x")]
+
+
+def test_with_no_peer_as_accurate_a_slow_one_that_ties_does_not_raise_the_speed_up(run):
+    run.add(AUTO, [0.001], 1)
+    run.add("pot-debiased", [0.00999], 900)
+    run.add(OTT, [0.01], 50)
+    run.add(BB, [0.011], 5)
+    assert run.table("Speed", "matched", "Peer", "Speed-up") == [(OTT, "50.0x")]
+
+
+def test_a_barycenter_is_compared_with_the_faster_of_tied_settings_on_shared_problems(run):
+    run.add(AUTO, [0.001], 1, study="barycenter", cpu_s=1)
+    run.add(AUTO, [0.001] * 2, 9, first=1, study="barycenter", cpu_s=9)
+    run.add(OTT, [0.00999] * 3, 90, study="barycenter", cpu_s=90)
+    run.add(OTT, [0.01], 4, setting="warm", headline=False, study="barycenter", cpu_s=6)
+    said = run.said("Barycenters and distance matrices")
+    assert "4.00x the wall time and 6.00x the CPU time" in said

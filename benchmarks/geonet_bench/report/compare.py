@@ -14,6 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from geonet_bench.headlines import AS_ACCURATE
 from geonet_bench.report.solves import FIGURES, summarise
 
 RESAMPLES = 2000
@@ -53,9 +54,13 @@ def lowest(frame: pd.DataFrame, column: str | list[str], *by: str) -> pd.DataFra
 
 
 def matched(found: pd.DataFrame) -> pd.DataFrame:
-    """Keep each entry's duel with the fastest rival as accurate, or else the most accurate."""
-    shortfall = found["relative_error"].clip(lower=1)
-    return lowest(found.assign(shortfall=shortfall), ["shortfall", "speedup"], "entry")
+    """Keep each entry's duel with the fastest rival as accurate, or else the most accurate.
+
+    Rivals within `AS_ACCURATE` of the most accurate tie with it, and the fastest of them is kept.
+    """
+    least = found.groupby("entry")["relative_error"].transform("min")
+    limit = (AS_ACCURATE * least).where(least > 1, 1)
+    return lowest(found[found["relative_error"] <= limit], "speedup", "entry")
 
 
 def interval(ratios: Sequence[float]) -> tuple[float, float]:

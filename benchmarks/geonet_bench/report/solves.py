@@ -143,6 +143,7 @@ FIGURES |= {
     "failed": ("failed", "sum"),
     "error": ("error", "mean"),
     "seconds": ("seconds", "median"),
+    "cpu_s": ("cpu_s", "median"),
     "disturbed": ("disturbed", "mean"),
     "first_call_s": ("first_call_s", "median"),
     "setup_s": ("setup_s", "median"),

@@ -76,8 +76,8 @@ def payback_table(solves: pd.DataFrame) -> Table:
     both = pd.concat([untrained, peers]).groupby(["Solver", "Case"], sort=False).first()
     note = (
         "Training time divided by the time saved on a query. The rival is the fastest that is at "
-        "least as accurate, or else the most accurate. Training was timed where the model was "
-        "trained, so the counts are rough unless that machine is like this run's."
+        "least as accurate, or else that ties with the most accurate. Training was timed where the "
+        "model was trained, so the counts are rough unless that machine is like this run's."
     )
     title = "Queries at which training pays back"
     return Table("payback", title, note, both.reset_index(), "Solver")

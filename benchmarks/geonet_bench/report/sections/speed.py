@@ -66,7 +66,7 @@ def dominance_table(found: pd.DataFrame, focus: Focus) -> Table:
         Fastest_of_those=lambda duel: duel.name_rival,
         Its_lead=lambda duel: ratio(1 / duel.speedup, max(duel.disturbed, duel.disturbed_rival)),
     )
-    note = f"Each setting of each peer is compared with {focus} on the pairs that both ran."
+    note = f"Every peer setting, a cross-fade too, meets {focus} on the pairs that both ran."
     cells = cells.merge(winners, "left").dropna(axis=1, how="all")
     return Table("dominance", f"Peers that are faster or more accurate than {focus}", note, cells)
 
@@ -81,7 +81,7 @@ def matched_table(solves: pd.DataFrame, focus: Focus) -> Table:
     )
     note = (
         "Against the fastest setting of any peer that is at least as accurate on the same pairs. "
-        f"Where there is none, against the most accurate. {SPEEDUP}"
+        f"Where there is none, the fastest within {AS_ACCURATE:g} times the least error. {SPEEDUP}"
     )
     return Table("matched", "Speed-up at matched accuracy", note, cells, "Solver")
 
