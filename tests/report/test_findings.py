@@ -73,7 +73,7 @@ def test_routes_are_counted(run):
     run.add(AUTO, [0.01] * 2, first=1, route="network")
     run.add(OTT, [0.01])
     assert run.table("Speed", "runtime", "Routes") == [("network 2 and entropic 1",), ("-",)]
-    assert "Its routes: network on 2 and entropic on 1." in run.said()
+    assert "Its solves by route: network 2 and entropic 1." in run.said()
 
 
 def test_training_pays_back_only_where_time_is_saved(run):
@@ -192,3 +192,43 @@ def test_refinements_are_read_from_coarse_to_fine_whichever_is_the_headline(run)
         setting = {"setting": f"refine={refine}", "headline": refine == 4}
         run.add("pot-multiscale", [error], study="convergence", **setting)
     assert "falls from 9.00 % to 1.00 % over 2 refinements." in run.said("The references")
+
+
+def test_the_answers_name_a_peer_only_where_it_wins_with_the_learned_reconstruction(run):
+    for family, error in (("digits", 0.02), ("torn", 0.04)):
+        run.add(AUTO, [0.03], family=family, study="accuracy networks")
+        run.add(OTT, [error], family=family, setting="reconstruction=learned", study="networks")
+    assert f"errs by 2.00 % where {AUTO} errs by 3.00 %" in run.said()
+    assert "4.00 %" not in run.said()
+
+
+def test_a_network_that_is_faster_is_also_said_to_be_less_accurate(run):
+    run.add(OPERATOR, [0.5], 1)
+    run.add(CLASSICAL, [0.2], 3)
+    assert "(3.00x). Its error is lower on 0 cases, higher on 1 and" in run.said()
+
+
+def test_the_limits_say_where_geonet_is_the_truth_and_which_settings_drop_out(run):
+    run.describe(truths={"gmm2d": "geonet on a fine grid", "torn": "closed form"})
+    run.add(OTT, [0.01, 0.01])
+    run.add(OTT, [0.01, None], family="torn")
+    assert "On 1 of 2 cases the truth is geonet's own solve" in run.said()
+    assert f"no frames on one of its pairs: {OTT} on torn 32x32." in run.said()
+
+
+def test_a_models_worst_error_out_of_distribution_includes_the_main_comparison(run):
+    run.describe(models=model(["gmm2d"]))
+    run.add(OPERATOR, [0.08], model="net", family="digits", study="unseen")
+    run.add(OPERATOR, [0.5], model="net", family="stars")
+    run.add(OPERATOR, [0.9], model="net")
+    assert "Elsewhere it errs by 50.0 % (stars 32x32)" in run.said("Out of distribution")
+
+
+def test_each_study_keeps_its_own_setting_where_the_headlines_differ(run):
+    for n in (16, 32):
+        shape = f"{n}x{n}"
+        run.add(OTT, [0.02], n**2, shape=shape, setting="a=1", headline=False, study="grid")
+        run.add(OTT, [0.01], 5000, shape=shape, setting=f"a={n}")
+    assert run.table("Accuracy", "settings", "Setting") == [("a=16",), ("a=32",)]
+    assert run.table("Scaling", "grid", "Setting") == [("a=1",), ("a=1",)]
+    assert "cells^1.00" in run.said("Scaling")

@@ -22,9 +22,10 @@ SECTIONS = {
 }
 LEAD = (
     "A case is a family of pairs of densities on one grid. An error is the L1 distance from the "
-    "true geodesic at the worst of t = 0, 0.25, 0.5, 0.75 and 1, averaged over pairs. Two "
-    "densities differ by 200 % at most; a network's raw output, which is what is scored, can by "
-    "more. A time is the median for those five frames. The comparisons are about {focus}; its "
+    "true geodesic at the worst of t = 0, 0.25, 0.5, 0.75 and 1, averaged over pairs. Raw "
+    "output is scored, so an error can pass 200 %, the most by which two densities differ. A time "
+    "is the median for those five frames. A solver's headline setting is the one that stands for "
+    "it on a case, and may differ between cases. The comparisons are about {focus}; its "
     "peers are the other solvers, but no GeONet is a peer of another. "
     "Every table is also in tables/ as Markdown, CSV and LaTeX, and every plot in plots/ as PDF."
 )

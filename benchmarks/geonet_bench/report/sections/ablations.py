@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from geonet_bench.report.cells import MISSING, number, percent, ratio
-from geonet_bench.report.columns import tabulate
+from geonet_bench.report.cells import MISSING, number, percent
+from geonet_bench.report.columns import gain, tabulate
 from geonet_bench.report.compare import duels, lowest
 from geonet_bench.report.document import Blocks, Findings, Table
 from geonet_bench.report.roster import AUTO, CLASSICAL, LIBRARY
@@ -33,18 +33,22 @@ def _reconstruction(row: Any) -> str:
     return names.get(given, "trained")
 
 
-def ablations(solves: pd.DataFrame) -> Blocks:
+def lent_findings(solves: pd.DataFrame, losses_only: bool = False) -> list[str]:
+    """Compare the default method with the peers that were given its learned reconstruction."""
     default = solves[(solves["solver"] == AUTO) & (solves["setting"] == "default")]
     found = duels(default, solves)
     lent = found[found["setting_rival"].str.contains("reconstruction=learned")]
-    yield Findings(
-        [
-            f"On {duel.case}, the most accurate peer given the learned reconstruction is "
-            f"{duel.name_rival}. It errs by {percent(duel.error_rival)} where {duel.label} errs by "
-            f"{percent(duel.error)}, and takes {ratio(duel.speedup, duel.disturbed_rival)} as long."
-            for duel in rows(lowest(lent, "relative_error", "case"))
-        ]
-    )
+    return [
+        f"On {duel.case}, the most accurate peer given geonet's learned reconstruction is "
+        f"{duel.name_rival}. It errs by {percent(duel.error_rival)} where {duel.label} errs by "
+        f"{percent(duel.error)}, and takes {gain(duel)} as long."
+        for duel in rows(lowest(lent, "relative_error", "case"))
+        if duel.relative_error < 1 or not losses_only
+    ]
+
+
+def ablations(solves: pd.DataFrame) -> Blocks:
+    yield Findings(lent_findings(solves))
     cells = tabulate(
         summarise(solves, status=STATUS),
         "Case | Solver | Start | Reconstruction | Pairs | Result | Steps",

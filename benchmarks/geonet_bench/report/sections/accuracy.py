@@ -19,6 +19,15 @@ MESSAGE_LENGTH = 200
 def section(results: Results) -> Blocks:
     solves = results.study(Study.ACCURACY)
     yield l1_table(solves)
+    cells = tabulate(
+        summarise(headlines(solves)), "Solver | Case | Setting", Solver=lambda row: row.label
+    )
+    note = (
+        "Those of the main comparison. A solver that is not listed for a case ran at its defaults."
+    )
+    yield Table(
+        "settings", "Headline settings", note, cells[cells["Setting"] != "default"], "Solver"
+    )
     yield error_against_t(solves)
     yield class_table(solves[solves["family"] == DOTMARK])
     yield w2_table(solves)

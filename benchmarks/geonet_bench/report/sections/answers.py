@@ -12,6 +12,7 @@ from geonet_bench.report.document import Blocks, Findings
 from geonet_bench.report.plots.curves import error_against_time
 from geonet_bench.report.roster import AUTO, CLASSICAL, OPERATOR, PAPER, PUBLISHED
 from geonet_bench.report.sections import speed
+from geonet_bench.report.sections.ablations import lent_findings
 from geonet_bench.report.sections.headline import headline_table
 from geonet_bench.report.sections.networks import paybacks
 from geonet_bench.report.sections.poster import published_findings
@@ -19,7 +20,7 @@ from geonet_bench.report.solves import Focus, Results, groups, headlines, only, 
 from geonet_bench.results import Study
 
 GOOD, WITHIN = 0.01, "within 1 %"
-LEVEL = 1.1  # times within this factor of each other are called level
+LEVEL = 1.1  # figures within this factor of each other are called level
 NAMED = 5
 
 
@@ -35,6 +36,7 @@ def answers(results: Results) -> list[Findings]:
     choice = [f"No solver can be ranked: 0 of {plural(len(solves), 'solve')} gave frames."]
     if solves["scored"].any():
         choice = [*_recommendation(solves), *_focus(solves, focus), *_peers(solves, focus)]
+        choice += lent_findings(results.study(Study.NETWORKS), losses_only=True)
     operator = [*_network(solves, focus), *_batches(results), *_payback(solves, focus)]
     found = [
         Findings(choice, "Which solver, at what accuracy and cost?"),
@@ -84,7 +86,7 @@ def _focus(solves: pd.DataFrame, focus: Focus) -> Iterator[str]:
         outcome = f"errs by {span(ends[0], ends[-1])}" if ends else "gave no frames"
         yield f"{focus} {outcome}; {failures}."
     if len(routes := own.loc[own["route"] != "", "route"].value_counts()):
-        yield f"Its routes: {listing(f'{route} on {n:,}' for route, n in routes.items())}."
+        yield f"Its solves by route: {listing(f'{route} {n:,}' for route, n in routes.items())}."
 
 
 def _peers(solves: pd.DataFrame, focus: Focus) -> Iterator[str]:
@@ -118,13 +120,22 @@ def _race(found: pd.DataFrame) -> str:
     )
 
 
+def _trade(found: pd.DataFrame) -> str:
+    """Say how the first side of these duels fares in time and in error."""
+    finer, rougher = found["relative_error"] > LEVEL, found["relative_error"] < 1 / LEVEL
+    return (
+        f"{_race(found)}. Its error is lower on {plural(sum(finer), 'case')}, higher on "
+        f"{sum(rougher)} and within {100 * (LEVEL - 1):.0f} % on {sum(~finer & ~rougher)}"
+    )
+
+
 def _network(solves: pd.DataFrame, focus: Focus) -> Iterator[str]:
     auto, operator, classical = map(focus.label_of, (AUTO, OPERATOR, CLASSICAL))
     if len(found := timed_duels(only(solves, AUTO), only(solves, CLASSICAL))):
-        yield f"Against the same steps with no network ({classical}), {auto} is {_race(found)}."
+        yield f"Against the library with no network ({classical}), {auto} is {_trade(found)}."
     if len(found := timed_duels(only(solves, OPERATOR), only(solves, CLASSICAL))):
         [worst] = rows(found.nlargest(1, "error"))
-        yield f"Against {classical}, the network alone ({operator}) is {_race(found)}."
+        yield f"Against {classical}, the network alone ({operator}) is {_trade(found)}."
         yield (
             f"The network alone is {WITHIN} on {sum(found['error'] <= GOOD)} of "
             f"{plural(len(found), 'case')}; its largest error is {percent(worst.error)}, "
@@ -139,7 +150,7 @@ def _batches(results: Results) -> Iterator[str]:
     for found in groups(summarise(batches).dropna(subset="seconds"), "case"):
         costs = listing(
             f"{duration(row.seconds, row.disturbed)} with {row.name}"
-            + (f" ({gains[row.entry]} its speed on one)" if row.entry in gains else "")
+            + (f" at {gains[row.entry]} its speed on one pair" if row.entry in gains else "")
             for row in rows(found)
         )
         yield f"In a batch, a pair of {found['case'].iloc[0]} costs {costs}."
@@ -163,6 +174,14 @@ def _payback(solves: pd.DataFrame, focus: Focus) -> Iterator[str]:
 def _caveats(results: Results) -> Iterator[str]:
     solves, info = results.solves.drop_duplicates(["entry", "pair"]), results.run.info
     yield from info.notes
+    main = summarise(results.study(Study.ACCURACY))
+    if own := main.loc[main["truth"].str.startswith("geonet"), "case"].nunique():
+        yield (
+            f"On {own} of {plural(main['case'].nunique(), 'case')} the truth is geonet's own solve "
+            "on a finer grid, so an error that it makes on every grid would not be counted."
+        )
+    if gaps := [f"{row.name} on {row.case}" for row in rows(main) if row.scored < row.pairs]:
+        yield f"A ranking omits a setting with no frames on one of its pairs: {listing(gaps, NAMED)}."
     if not info.finished:
         yield "The run did not finish, so some solves are missing; --resume adds them."
     if (hosts := len(set(solves["host"]) - {""})) > 1:

@@ -87,13 +87,16 @@ def unseen(results: Results) -> Blocks:
     solves = results.study(Study.UNSEEN).query("model != ''")
     fades = duels(solves, only(results.study(Study.UNSEEN, Study.ACCURACY), CROSS_FADE))
     entries = summarise(solves).merge(fades[["entry", "error_rival", "relative_error"]], "left")
-    sentences = []
+    main, sentences = summarise(results.study(Study.ACCURACY).query("not familiar")), []
     for found in groups(entries[~entries["familiar"] & (entries["scored"] > 0)], "model"):
         [worst], met = rows(found.nlargest(1, "error")), found["relative_error"].dropna()
         fade = f"; a cross-fade is as good on {sum(met <= 1)} of {len(met)}" * (len(met) > 0)
+        same = main[(main["model"] == worst.model) & (main["solver"] == worst.solver)]
+        worse = rows(same[same["error"] > worst.error].nlargest(1, "error"))
         sentences.append(
-            f"On families that it was not trained on, {worst.model} errs by up to "
+            f"On this study's families that it was not trained on, {worst.model} errs by up to "
             f"{percent(worst.error)} ({worst.case}){fade}."
+            + "".join(f" Elsewhere it errs by {percent(r.error)} ({r.case})." for r in worse)
         )
     yield Findings(sentences)
     yield unseen_map(entries[entries["scored"] > 0])

@@ -76,7 +76,7 @@ def published_findings(solves: pd.DataFrame, *solvers: str) -> Iterator[str]:
             if len(met := duels(own, only(solves, rival)))
         ]
         yield (
-            f"{look(entries[0].solver).description} ({entries[0].label}), errs by "
+            f"{look(entries[0].solver).description}: {entries[0].label} errs by "
             f"{span(percent(entries[0].error), percent(entries[-1].error))} on "
             f"{plural(len(entries), 'case')} of a kind that it was trained on"
             + (f"; it beats {listing(wins)}." if wins else ".")

@@ -35,9 +35,9 @@ def transfer(results: Results) -> Blocks:
     for family in groups(found, "family"):
         multiples = (1 / family["relative_error"]).groupby(family["name"], sort=False).median()
         sentences.append(
-            f"On {family['family'].iloc[0]}, the error on a finer grid as a multiple of that of a "
-            "coarse solve enlarged by the same reconstruction (median over sizes; below 1 is "
-            "better) is: "
+            f"On {family['family'].iloc[0]}, frames drawn on a finer grid have these multiples of "
+            f"the error of {family['label_rival'].iloc[0]}'s coarse frames, enlarged (median over "
+            "sizes; below 1 is better): "
             f"{listing(f'{name} {digits(value, 2)}' for name, value in multiples.items())}."
         )
     yield Findings(sentences)
@@ -80,8 +80,8 @@ def grid_findings(solves: pd.DataFrame) -> Iterator[str]:
             power = np.polyfit(np.log(top["cells"]), np.log(top["seconds"]), 1)[0]
             growth = f"; from {first.grids} its time grows as cells^{power:.2f}"
         yield (
-            f"On {last.family}, {last.name} reaches {last.grids} in "
-            f"{duration(last.seconds, last.disturbed)} at {percent(last.error)}"
+            f"On {last.family}, the largest grid that {last.name} finished within the limits is "
+            f"{last.grids}, in {duration(last.seconds, last.disturbed)} at {percent(last.error)}"
             f"{', unconverged' if last.failed else ''}{growth}."
         )
 
@@ -145,7 +145,7 @@ def conditions(results: Results) -> Blocks:
         "Commit": info.commit or "unknown",
         "Hardware": ", ".join(f"{name}: {value}" for name, value in info.hardware.items()),
         "Threads for each solver": info.threads,
-        "Limits of a solve": f"{info.timeout_s:g} s and {info.memory_gb:g} GB",
+        "Limits": f"{info.timeout_s:g} s and {info.memory_gb:g} GB, unless a case sets its own",
         "Seed": info.seed,
         "Versions": ", ".join(f"{name} {version}" for name, version in info.versions.items()),
     }
