@@ -116,3 +116,9 @@ def test_a_barycenter_is_compared_with_the_faster_of_tied_settings_on_shared_pro
     run.add(OTT, [0.01], 4, setting="warm", headline=False, study="barycenter", cpu_s=6)
     said = run.said("Barycenters and distance matrices")
     assert "4.00x the wall time and 6.00x the CPU time" in said
+
+
+def test_a_run_without_the_default_method_is_about_its_outside_solver(run):
+    run.add("cross-fade", [0.1], 1)
+    run.add("mine", [0.02], 2)
+    assert run.table("Speed", "most-accurate", "Peer", "Speed-up") == [("cross-fade", "0.50x")]

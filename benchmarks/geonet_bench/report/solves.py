@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from geonet_bench.report.roster import AUTO, LIBRARY, OPERATOR, PUBLISHED, rank
+from geonet_bench.report.roster import AUTO, LIBRARY, OPERATOR, PUBLISHED, ROSTER, rank
 from geonet_bench.results import DISTURBED, KEY, TIMES, Run, Study, parse_shape, read_run
 
 NOT_ATTEMPTED = ("unsupported", "unavailable")
@@ -54,7 +54,8 @@ def load(folder: Path, focus: Focus | None = None) -> Results:
         raise ValueError(f"{folder} has no solver {focus.solver!r}; it has {', '.join(solvers)}.")
     if focus and focus.label != focus.solver and focus.label in solvers:
         raise ValueError(f"The label {focus.label!r} is another solver's name. Choose another.")
-    focus = focus or Focus()
+    outside = [solver for solver in solvers if solver not in ROSTER]
+    focus = focus or Focus(outside[0] if outside and AUTO not in solvers else AUTO)
     solves = _with_roles(_with_cases(_with_errors(run)), run, focus)
     solves["family_order"] = solves.groupby("family", sort=False).ngroup()
     order = ["family_order", "ndim", "cells", "output_cells", "case", "rank", "solver"]
