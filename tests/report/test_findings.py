@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from geonet_bench.report.cells import digits
 from geonet_bench.report.compare import level
+from geonet_bench.report.plots import curves
 from geonet_bench.report.plots.curves import pareto_front
 from geonet_bench.report.roster import AUTO, CLASSICAL, OPERATOR, PAPER
 from geonet_bench.report.solves import load, summarise
@@ -232,3 +233,26 @@ def test_each_study_keeps_its_own_setting_where_the_headlines_differ(run):
     assert run.table("Accuracy", "settings", "Setting") == [("a=16",), ("a=32",)]
     assert run.table("Scaling", "grid", "Setting") == [("a=1",), ("a=1",)]
     assert "cells^1.00" in run.said("Scaling")
+
+
+def drawn_lines(monkeypatch, plot, *arguments):
+    """Return the errors along each marked line of a plot's last panel."""
+    monkeypatch.setattr(curves, "finish", lambda figure, *_: figure)
+    lines = plot(*arguments).axes[-1].lines
+    return sorted(list(line.get_ydata()) for line in lines if line.get_marker() != "None")
+
+
+def test_a_line_of_error_against_time_skips_a_solvers_beaten_settings(run, monkeypatch):
+    for seconds, error in ((1, 0.5), (2, 0.75), (3, 0.25)):
+        run.add(OTT, [error], seconds, setting=f"k={seconds}")
+    run.add(PAPER, [50.0])
+    solves = load(run.folder).solves
+    assert drawn_lines(monkeypatch, curves.error_against_time, solves) == [[50, 25], [200]]
+
+
+def test_a_line_of_cost_against_grid_keeps_one_setting(run, monkeypatch):
+    for shape in ("16x16", "32x32"):
+        run.add(OTT, [0.5], shape=shape, setting="rough")
+        run.add(OTT, [0.25], shape=shape, setting="fine", headline=False)
+    arguments = summarise(load(run.folder).solves), "grid", "side", "cells a side"
+    assert drawn_lines(monkeypatch, curves.cost_against, *arguments) == [[25, 25], [50, 50]]

@@ -18,15 +18,17 @@ from geonet_bench.report.solves import groups, headlines, summarise
 from geonet_bench.results import TIMES, ModelInfo
 
 NOT_LOSSES = ("step", "seconds", "learning_rate")
+CEILING = 200  # percent; a larger error would squeeze all the others into a corner of the panel
+CAPPED = f"Errors above {CEILING} % are drawn at {CEILING} %."
 
 
 def _in_plot_units(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(ms=1000 * frame["seconds"], l1=100 * frame["error"].clip(lower=ROUNDING))
 
 
-def _lines(ax: Axes, points: pd.DataFrame, x: str, y: str) -> None:
-    """Draw one line for each solver, with the first and the focus solver on top."""
-    for line in reversed(groups(points, "solver")):
+def _lines(ax: Axes, points: pd.DataFrame, x: str, y: str, by: str = "solver") -> None:
+    """Draw one line for each value of ``by``, with the first and the focus solver on top."""
+    for line in reversed(groups(points, by)):
         (colour, marker, _), top = look(line["solver"].iloc[0]), line["focus"].any()
         line = line.sort_values([x, y])
         size = 9 if marker == "*" else 5.5
@@ -52,17 +54,21 @@ def error_against_time(solves: pd.DataFrame) -> Plot | None:
     figure, cases = _case_panels(solves, "time (ms)")
     for ax, case in cases:
         entries = _in_plot_units(summarise(case))
+        entries["l1"] = entries["l1"].clip(upper=CEILING)
         front, slowest = pareto_front(entries), entries["ms"].max()
         errors = [*front["l1"], front["l1"].min()]
         ax.step([*front["ms"], slowest], errors, where="post", color="#cfcfcf", lw=3.5)
-        _lines(ax, entries, "ms", "l1")
-        if (floor := 100 * case["reference_error"].mean()) > 0:
+        colours = [look(solver).colour for solver in entries["solver"]]
+        ax.scatter(entries["ms"], entries["l1"], s=7, c=colours, linewidths=0, zorder=2)
+        _lines(ax, pd.concat(map(pareto_front, groups(entries, "solver"))), "ms", "l1")
+        if (floor := 100 * case["reference_error"].mean()) > min(errors) / 10:
             ax.plot([front["ms"].min(), slowest], [floor] * 2, color="black", ls=":", lw=1)
         logarithmic(ax)
     caption = (
         "Error against time on the n pairs that all settings ran; lower left is better. A line "
-        "joins one solver's settings. The grey steps are the Pareto front, and the dotted line is "
-        "the estimated error of a numerical reference: differences below it mean little."
+        "joins a solver's best settings, and small dots are those that it beats on both counts. "
+        "The grey steps are the Pareto front. A dotted line is the truth's estimated error, where "
+        f"that passes a tenth of the least error: differences below it mean little. {CAPPED}"
     )
     return finish(figure, "error-against-time", caption)
 
@@ -74,11 +80,11 @@ def error_against_t(solves: pd.DataFrame) -> Plot | None:
     for ax, case in cases:
         means = case.groupby(["solver", "focus"], sort=False)[[f"l1 {t:g}" for t in TIMES]].mean()
         errors = 100 * means.set_axis(pd.Index(TIMES, name="t"), axis=1).clip(lower=ROUNDING)
-        points = errors.melt(ignore_index=False).reset_index()
+        points = errors.clip(upper=CEILING).melt(ignore_index=False).reset_index()
         _lines(ax, points.query(f"0 < t < 1 or value > {101 * ROUNDING}"), "t", "value")
         ax.set(xticks=TIMES, xlim=(-0.05, 1.05))
         logarithmic(ax, "y")
-    caption = "Error against t, at headline settings. Exact end frames are not drawn."
+    caption = f"Error against t, at headline settings. Exact end frames are not drawn. {CAPPED}"
     return finish(figure, "error-against-t", caption)
 
 
@@ -97,10 +103,15 @@ def cost_against(entries: pd.DataFrame, name: str, column: str, label: str) -> P
         ticks = sorted(found[column].dropna().unique())
         ends = [found[found[column].isna()].assign(**{column: x}) for x in (ticks[0], ticks[-1])]
         points = pd.concat([found.dropna(subset=column), *ends]).sort_values("rank")
-        _lines(ax, _in_plot_units(points), column, y)
+        _lines(ax, _in_plot_units(points), column, y, "solver" if column == "epsilon" else "name")
         logarithmic(ax, "y" if column == "ndim" else "xy")
         ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks], rotation=30 * (ticks[0] < 1))
-    return finish(figure, f"cost-against-{name}", f"Time and error against {label}, on one host.")
+    caption = f"Time and error against {label}, on one host. " + (
+        "A solver with no epsilon is a level line."
+        if column == "epsilon"
+        else "Each line keeps one setting, named in the table, which need not be a headline setting."
+    )
+    return finish(figure, f"cost-against-{name}", caption)
 
 
 def training_curves(models: Mapping[str, ModelInfo]) -> Plot | None:
@@ -122,4 +133,6 @@ def training_curves(models: Mapping[str, ModelInfo]) -> Plot | None:
         ax.legend(loc="upper right", fontsize=7.5, ncols=2, handlelength=1, columnspacing=0.8)
         ax.xaxis.set(major_locator=MaxNLocator(4), major_formatter=EngFormatter(sep=""))
         logarithmic(ax, "y")
+        low, high = ax.get_ylim()
+        ax.set_ylim(low, high * (high / low) ** 0.25)  # room for the legend
     return finish(figure, "training", "Each model's training loss and its terms.")

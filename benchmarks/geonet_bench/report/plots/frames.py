@@ -56,14 +56,15 @@ def strips(samples: Sequence[Sample], focus: Focus) -> Iterator[Plot]:
 
 
 def _curves(truth: np.ndarray, others: pd.DataFrame) -> Figure:
-    kinds = "mass (truth shaded)", "error"
+    kinds = "mass (truth shaded)", "error (% of peak)"
     titles = [f"{kind} at t = {t:g}" for kind in kinds for t in TIMES[1:-1]]
     figure, axes = panels(titles, "cell", "", others, 3)
     for k, (top, bottom) in enumerate(zip(axes[:3], axes[3:], strict=True), start=1):
         top.fill_between(range(truth.shape[1]), truth[k], color="#dddddd")
         for sample in reversed(rows(others)):
             top.plot(sample.frames[k], color=look(sample.solver).colour, lw=1)
-            bottom.plot(sample.frames[k] - truth[k], color=look(sample.solver).colour, lw=1)
+            error = 100 * (sample.frames[k] - truth[k]) / truth[k].max()
+            bottom.plot(error, color=look(sample.solver).colour, lw=1)
     return figure
 
 
@@ -104,7 +105,7 @@ def _tiles(truth: np.ndarray, others: pd.DataFrame) -> Figure:
         ax.set(frame_on=False, yticks=[])
         ax.grid(False)
     labels = map("{}\n{}".format, [short(x, 22) for x in others["label"]], map(percent, errors[1:]))
-    left.set_yticks(aspect * (np.arange(len(frames)) + 0.5), ["reference", *labels])
+    left.set_yticks(aspect * (np.arange(len(frames)) + 0.5), ["truth", *labels])
     bar = min(tall, 2.5)
     scale = figure.add_axes(
         (1 - 0.85 / width, (0.1 + tall - bar) / height, 0.15 / width, bar / height)

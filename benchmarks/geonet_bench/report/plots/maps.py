@@ -1,5 +1,7 @@
 """Heat maps of resolution transfer and of the learned models out of distribution."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -48,15 +50,21 @@ def _one_map(errors: pd.DataFrame) -> Figure:
     return figure
 
 
-def transfer_maps(entries: pd.DataFrame) -> Plot | None:
-    if entries.empty:
-        return None
+def transfer_maps(entries: pd.DataFrame) -> Iterator[Plot]:
+    """Map input against output size where a family varies both, and else solver against case."""
+    sizes = entries.groupby("family")[["side", "output_side"]].transform("nunique").min(axis=1)
+    if len(varied := entries[sizes > 1]):
+        yield _size_maps(varied)
+    if len(rest := entries[sizes == 1]):
+        name = "transfer-cases" if len(varied) else "transfer"
+        yield finish(_one_map(_matrix(rest, "name")), name, "L1 error in percent.")
+
+
+def _size_maps(entries: pd.DataFrame) -> Plot:
     inputs, outputs = (sorted(entries[side].unique()) for side in ("side", "output_side"))
-    if len(inputs) == 1:
-        return finish(_one_map(_matrix(entries, "name")), "transfer", "L1 error in percent.")
     maps = groups(entries, "family", "name")[:MOST_PANELS]
     titles = (f"{found['family'].iloc[0]}: {found['name'].iloc[0]}" for found in maps)
-    figure, axes = panels(titles, "output, cells a side", "input, cells a side")
+    figure, axes = panels(titles, "output, cells a side", "input, cells a side", across=3)
     for ax, found in zip(axes, maps, strict=True):
         errors = found.pivot_table("error", "side", "output_side")
         _heat_map(ax, errors.reindex(index=inputs, columns=outputs))

@@ -41,7 +41,7 @@ def transfer(results: Results) -> Blocks:
             f"{listing(f'{name} {digits(value, 2)}' for name, value in multiples.items())}."
         )
     yield Findings(sentences)
-    yield transfer_maps(summarise(solves).dropna(subset="error"))
+    yield from transfer_maps(summarise(solves).dropna(subset="error"))
     # Each enlarging case also gets the solve at its output's size, on its own pairs.
     places = solves.loc[finer, ["case", "family", "output_shape", "pair"]].drop_duplicates()
     full = solves[(solves["solver"] == CLASSICAL) & ~smooth & ~finer].drop(columns="case")
