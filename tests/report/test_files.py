@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from geonet_bench.cli import app
 from geonet_bench.report.build import build_report
 from geonet_bench.report.console import print_summary
+from geonet_bench.report.markup import latex_table
 from geonet_bench.report.roster import AUTO, CLASSICAL, OPERATOR, PAPER
 from geonet_bench.report.solves import load
 from geonet_bench.results import TRUTH, Fields, ModelInfo, write_fields
@@ -195,3 +196,17 @@ def test_a_long_latex_table_continues_under_labels_of_its_own(run):
     latex = read(run, "tables/l1.tex")
     assert re.findall(r"\\label{(.*?)}", latex) == ["tab:l1", "tab:l1-2"]
     assert re.findall(r"k=(\d+)", latex) == list(map(str, range(40)))
+
+
+def test_a_row_on_fewer_and_easier_pairs_is_not_bold(run):
+    run.add(AUTO, [0.01, 0.09])
+    run.add(OTT, [0.03, 0.11])
+    run.add(OTT, [0.02], setting="rough", headline=False)
+    [table] = (b for b in run.blocks("Speed") if getattr(b, "name", "") == "runtime")
+    assert re.findall(r"\\textbf{(.*?)}", latex_table(table)) == [r"5.00 \%"]
+
+
+def test_latex_wraps_a_long_setting_between_its_parts(run):
+    run.add(OTT, [0.01], setting="dtype=float32,epsilon=6.25e-05,refine=4,tolerance=0.00025")
+    [table] = (b for b in run.blocks("Speed") if getattr(b, "name", "") == "runtime")
+    assert r"epsilon=6.25e-05,\\refine=4, tolerance=0.00025)" in latex_table(table)

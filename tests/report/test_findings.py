@@ -214,7 +214,7 @@ def test_the_limits_say_where_geonet_is_the_truth_and_which_settings_drop_out(ru
     run.add(OTT, [0.01, 0.01])
     run.add(OTT, [0.01, None], family="torn")
     assert "On 1 of 2 cases the truth is geonet's own solve" in run.said()
-    assert f"no frames on one of its pairs: {OTT} on torn 32x32." in run.said()
+    assert f"no frames on a shared pair: {OTT} on torn 32x32." in run.said()
 
 
 def test_a_models_worst_error_out_of_distribution_includes_the_main_comparison(run):

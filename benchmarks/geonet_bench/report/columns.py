@@ -61,7 +61,7 @@ COLUMNS: dict[str, Callable[[Any], Cell | str]] = {
     "Family": lambda row: row.family,
     "Grid": lambda row: row.grids,
     "Solver": lambda row: row.name,
-    "Setting": lambda row: row.setting,
+    "Setting": lambda row: row.setting.replace(",", ", "),
     "Model": lambda row: row.model or MISSING,
     "Host": lambda row: row.host,
     "Status": lambda row: row.status,

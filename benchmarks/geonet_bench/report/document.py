@@ -15,6 +15,7 @@ class Table:
     fold: str | None = None  # pages fold the rows by this column
     best: Sequence[str] = ()  # the columns in which LaTeX sets the lowest figure in bold
     among: str | None = None  # only rows that agree in this column compete for that
+    width: int = 48  # LaTeX wraps a cell of more characters
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import base64
 import html
 import math
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from string import Template
 
@@ -16,6 +17,8 @@ from geonet_bench.results import protect
 
 Sections = Mapping[str, Sequence[Block]]
 ROWS_ON_A_PAGE = 36
+NO_BREAK = "\N{NO-BREAK SPACE}"
+BOLD = " The lowest on all pairs is in bold."
 LATEX = str.maketrans(
     {c: "\\" + c for c in "#$%&_{}"}
     # In braces, so that they are not read as arguments of the line break before them.
@@ -47,6 +50,12 @@ def folds(table: Table) -> dict[str, pd.DataFrame]:
 
 def numeric(cells: pd.DataFrame) -> list[bool]:
     return [any(isinstance(c, Cell) and not c.wraps for c in column) for _, column in cells.items()]
+
+
+def _unbroken(text: object) -> str:
+    """Keep a figure on one line with its unit and its spread."""
+    spaces = r"(?<=\d) (?=[%±]|(?:ms|s|min|MB|failed)\b)|(?<=±) | (?=/ )"
+    return re.sub(spaces, NO_BREAK, printable(text))
 
 
 def _escape(text: object) -> str:
@@ -95,6 +104,7 @@ def html_page(title: str, lead: str, sections: Sections) -> str:
         finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.filters["unbroken"] = _unbroken
     template = environment.get_template("page.html")
     return template.render(title=title, lead=lead, sections=sections, folds=folds, numeric=numeric)
 
@@ -103,24 +113,37 @@ def _latex(text: object) -> str:
     return printable(text).translate(LATEX)
 
 
+def _latex_cell(cell: object, width: int) -> str:
+    lines = textwrap.wrap(_unbroken(cell), width, break_long_words=False, break_on_hyphens=False)
+    text, side = r"\\".join(map(_latex, lines)), "r" if isinstance(cell, Cell) else "l"
+    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}" if lines[1:] else text
+
+
 def _is_best(table: Table, column: str) -> pd.Series:
-    """Mark the cells with the lowest score and those that print it alike, unless all of them do."""
-    cells = table.cells[column]
+    """Mark the cells with the lowest score and those that print it alike, unless all of them do.
+
+    A row on fewer pairs than others is no rival of theirs, for its pairs may be the easy ones.
+    """
+    cells, among = table.cells[column], table.cells[table.among] if table.among else lambda _: 0
+    for name in table.cells.columns.intersection(["Pairs", "Problems"]):
+        pairs = table.cells[name].map(lambda cell: cell.numbers[""])
+        cells = cells[pairs == pairs.groupby(among).transform("max")]
     scores = cells.map(lambda cell: cell.score if isinstance(cell, Cell) else math.nan)
     shown = cells[scores.dropna().sort_values().index].map(lambda c: re.split(" [/±]", c.text)[0])
-    rivals = shown.groupby(table.cells[table.among] if table.among else lambda _: 0)
+    rivals = shown.groupby(among)
     best = (shown == rivals.transform("first")) & (rivals.transform("nunique") > 1)
-    return best.reindex(cells.index, fill_value=False)
+    return best.reindex(table.cells.index, fill_value=False)
 
 
 def latex_table(table: Table) -> str:
     """Return a float that shrinks to the line's width, and more if the rows pass one page."""
-    cells = table.cells.fillna(MISSING).map(_latex)
+    cells = table.cells.fillna(MISSING).map(_latex_cell, width=table.width)
     for column in table.best:
         cells.loc[_is_best(table, column), column] = r"\textbf{" + cells[column] + "}"
-    head, *lines = (" & ".join(row) + r" \\" for row in (map(_latex, cells), *cells.to_numpy()))
+    names = [_latex_cell(Cell(name), table.width) for name in cells]
+    head, *lines = (" & ".join(row) + r" \\" for row in (names, *cells.to_numpy()))
     text = "% Needs \\usepackage{booktabs,graphicx}\n"
-    note = f"{table.title}. {table.note}" + " The lowest is in bold." * bool(table.best)
+    note = f"{table.title}. {table.note}" + BOLD * bool(table.best)
     for page, start in enumerate(range(0, len(lines), ROWS_ON_A_PAGE)):
         text += LATEX_FLOAT.substitute(
             caption=_latex(f"{table.title}, continued." if page else note),

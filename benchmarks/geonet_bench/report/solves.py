@@ -120,7 +120,7 @@ def _with_roles(solves: pd.DataFrame, run: Run, focus: Focus) -> pd.DataFrame:
     seen = [(name, family) for name, model in models.items() for family in model.families]
     return solves.assign(
         label=label,
-        name=label.where(setting == "default", label + " (" + setting + ")"),
+        name=label.where(setting == "default", label + " (" + setting.str.replace(",", ", ") + ")"),
         rank=solver.map(rank),
         truth=solves["family"].map(lambda family: run.info.truths.get(family, "")),
         focus=solver == focus.solver,

@@ -109,7 +109,7 @@ def cost_against(entries: pd.DataFrame, name: str, column: str, label: str) -> P
     caption = f"Time and error against {label}, on one host. " + (
         "A solver with no epsilon is a level line."
         if column == "epsilon"
-        else "Each line keeps one setting, named in the table, which need not be a headline setting."
+        else "Each line keeps one setting, named in the table; it need not be the headline."
     )
     return finish(figure, f"cost-against-{name}", caption)
 

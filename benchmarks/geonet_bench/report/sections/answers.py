@@ -181,7 +181,7 @@ def _caveats(results: Results) -> Iterator[str]:
             "on a finer grid, so an error that it makes on every grid would not be counted."
         )
     if gaps := [f"{row.name} on {row.case}" for row in rows(main) if row.scored < row.pairs]:
-        yield f"A ranking omits a setting with no frames on one of its pairs: {listing(gaps, NAMED)}."
+        yield f"Rankings omit a setting with no frames on a shared pair: {listing(gaps, NAMED)}."
     if not info.finished:
         yield "The run did not finish, so some solves are missing; --resume adds them."
     if (hosts := len(set(solves["host"]) - {""})) > 1:

@@ -78,7 +78,8 @@ def headline_table(results: Results) -> Table:
         "some column, and a figure where it ran on every pair. (u): the network was not trained "
         "on this kind of input."
     )
-    return Table("headline", "Accuracy and cost", note, cells, best=cases)
+    width = 14 if len(cases) > 3 else Table.width
+    return Table("headline", "Accuracy and cost", note, cells, best=cases, width=width)
 
 
 def _cell(whole: Any, levelled: Any) -> Cell:
