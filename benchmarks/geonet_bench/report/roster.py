@@ -33,8 +33,8 @@ ROSTER = {
     "pot-barycenter": Look("#8fc952", "s", "POT barycenter"),
     "pot-debiased": Look("#1b7f3b", "P", "POT debiased barycenter"),
     "pot-exact": Look("#b8a800", "h", "POT linear program"),
-    "pot-multiscale": Look("#66701c", "d", "POT linear program, coarse to fine"),
-    "benamou-brenier": Look("#11a59c", "X", "Benamou-Brenier finite differences"),
+    "pot-multiscale": Look("#66701c", "d", "Coarse-to-fine linear program, built here on POT"),
+    "benamou-brenier": Look("#11a59c", "X", "Benamou-Brenier, written here"),
     CROSS_FADE: Look("#8a8a8a", "p", "Cross-fade, no transport"),
 }
 
