@@ -122,3 +122,10 @@ def test_a_run_without_the_default_method_is_about_its_outside_solver(run):
     run.add("cross-fade", [0.1], 1)
     run.add("mine", [0.02], 2)
     assert run.table("Speed", "most-accurate", "Peer", "Speed-up") == [("cross-fade", "0.50x")]
+
+
+def test_the_smallest_gain_is_named_as_well_as_the_largest(run):
+    for seconds in range(2, 9):
+        run.add(AUTO, [0.01], 1, family=f"f{seconds}")
+        run.add(OTT, [0.01], seconds, family=f"f{seconds}")
+    assert "faster on 7 cases, from f2 32x32 (2.00x) to f8 32x32 (8.00x)." in run.said()

@@ -107,16 +107,20 @@ def _peers(solves: pd.DataFrame, focus: Focus) -> Iterator[str]:
     )
 
 
+def _range(cases: list[str]) -> str:
+    return f"{len(cases)} cases, from {cases[0]} to {cases[-1]}" if cases[2:] else listing(cases)
+
+
 def _race(found: pd.DataFrame) -> str:
     """Say where the first side of these duels is faster, level and slower."""
-    ranked = rows(found.sort_values("speedup", ascending=False))
+    ranked = rows(found.sort_values("speedup"))
     faster = [f"{d.case} ({gain(d)})" for d in ranked if d.speedup > LEVEL]
-    slower = [f"{d.case} ({gain(d)})" for d in ranked[::-1] if d.speedup < 1 / LEVEL]
+    slower = [f"{d.case} ({gain(d)})" for d in ranked if d.speedup < 1 / LEVEL]
     even = len(ranked) - len(faster) - len(slower)
     return (
-        f"faster on {listing(faster or ['no case'], NAMED)}"
+        f"faster on {_range(faster or ['no case'])}"
         + (f"; within {100 * (LEVEL - 1):.0f} % on {plural(even, 'case')}" if even else "")
-        + (f"; slower on {listing(slower, NAMED)}" if slower else "")
+        + (f"; slower on {_range(slower)}" if slower else "")
     )
 
 
