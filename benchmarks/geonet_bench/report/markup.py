@@ -18,7 +18,7 @@ from geonet_bench.results import protect
 Sections = Mapping[str, Sequence[Block]]
 ROWS_ON_A_PAGE = 36
 NO_BREAK = "\N{NO-BREAK SPACE}"
-BOLD = " The lowest on all pairs is in bold."
+BOLD = " Bold is the lowest of the rows that ran on every pair."
 LATEX = str.maketrans(
     {c: "\\" + c for c in "#$%&_{}"}
     # In braces, so that they are not read as arguments of the line break before them.
@@ -28,13 +28,14 @@ LATEX = str.maketrans(
 )
 LATEX_FLOAT = Template(r"""\begin{table}\centering
 \caption{$caption}\label{tab:$label}\smallskip
+\resizebox*{!}{\ifdim\totalheight>.8\textheight.8\textheight\else\totalheight\fi}{%
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{$layout}
 \toprule
 $head
 \midrule
 $body
 \bottomrule
-\end{tabular}}
+\end{tabular}}}
 \end{table}
 """)
 
@@ -114,8 +115,9 @@ def _latex(text: object) -> str:
 
 
 def _latex_cell(cell: object, width: int) -> str:
+    width = max(width, 24) if isinstance(cell, str) else width
     lines = textwrap.wrap(_unbroken(cell), width, break_long_words=False, break_on_hyphens=False)
-    text, side = r"\\".join(map(_latex, lines)), "r" if isinstance(cell, Cell) else "l"
+    text, side = r"\\".join(map(_latex, lines)), "lr"[not getattr(cell, "wraps", True)]
     return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}" if lines[1:] else text
 
 
@@ -136,7 +138,7 @@ def _is_best(table: Table, column: str) -> pd.Series:
 
 
 def latex_table(table: Table) -> str:
-    """Return a float that shrinks to the line's width, and more if the rows pass one page."""
+    """Return a float that shrinks to fit the page, and more if the rows pass one page."""
     cells = table.cells.fillna(MISSING).map(_latex_cell, width=table.width)
     for column in table.best:
         cells.loc[_is_best(table, column), column] = r"\textbf{" + cells[column] + "}"

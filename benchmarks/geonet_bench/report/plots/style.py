@@ -68,11 +68,11 @@ def panels(
     labels = {} if solvers is None else dict(solvers[["solver", "label"]].to_numpy())
     wide, tall = LARGE_PANEL if large else PANEL
     columns = min(across, len(names))
-    rows, width = math.ceil(len(names) / columns), max(wide * columns, 5.0) + 0.2
+    rows, width = math.ceil(len(names) / columns), max(wide * columns, 5.0) + 0.35
     per_line = int(width // 1.55)
     height = tall * rows + 0.2 * math.ceil(len(labels) / per_line) + 0.15 * bool(labels) + 0.1
     figure = Figure(figsize=(width, height), dpi=100)
-    cell, inner, axes = (width - 0.2) / columns, tall - 0.92 - 0.15 * large, []
+    cell, inner, axes = (width - 0.35) / columns, tall - 0.92 - 0.15 * large, []
     for k, name in enumerate(names):
         left, top = 0.75 + k % columns * cell, 0.52 + k // columns * tall
         box = left / width, 1 - (top + inner) / height, (cell - 0.7) / width, inner / height
