@@ -37,7 +37,7 @@ def _lines(ax: Axes, points: pd.DataFrame, x: str, y: str, by: str = "solver") -
 
 def _case_panels(solves: pd.DataFrame, x: str) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
     cases = groups(solves, "case")[:MOST_PANELS]
-    titles = [f"{case['case'].iloc[0]} (n = {case['pair'].nunique()})" for case in cases]
+    titles = [f"{case['case'].iloc[0]} (n={case['pair'].nunique()})" for case in cases]
     figure, axes = panels(titles, x, "L1 error (%)", solves, 3 if len(cases) in (5, 6, 9) else 4)
     return figure, list(zip(axes, cases, strict=True))
 
