@@ -142,7 +142,7 @@ def latex_table(table: Table) -> str:
     cells = table.cells.fillna(MISSING).map(_latex_cell, width=table.width)
     for column in table.best:
         cells.loc[_is_best(table, column), column] = r"\textbf{" + cells[column] + "}"
-    names = [_latex_cell(Cell(name), table.width) for name in cells]
+    names = [_latex_cell(Cell(name), table.width) for name in cells.columns]
     head, *lines = (" & ".join(row) + r" \\" for row in (names, *cells.to_numpy()))
     text = "% Needs \\usepackage{booktabs,graphicx}\n"
     note = f"{table.title}. {table.note}" + BOLD * bool(table.best)

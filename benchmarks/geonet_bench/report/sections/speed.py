@@ -98,7 +98,8 @@ def runtime_table(solves: pd.DataFrame) -> Table:
     )
     note = (
         "Five frames of one pair, NumPy in to NumPy out, after a warm-up on another pair. The "
-        "first call includes compilation, and the memory includes the solver's libraries. Routes "
+        "first call includes any compilation that is not cached. Solvers of one library share a "
+        "process, so its memory counts for each, and a later one may start warm. Routes "
         "count the pairs that a GeONet method solved in each way."
     )
     return Table("runtime", "Runtime", note, cells, "Case", ["Error", "Time"], "Case")
