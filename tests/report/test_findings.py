@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from geonet_bench.report.cells import digits
 from geonet_bench.report.compare import level
+from geonet_bench.report.plots import curves
 from geonet_bench.report.plots.curves import pareto_front
 from geonet_bench.report.roster import AUTO, CLASSICAL, OPERATOR, PAPER
 from geonet_bench.report.solves import load, summarise
@@ -73,7 +74,7 @@ def test_routes_are_counted(run):
     run.add(AUTO, [0.01] * 2, first=1, route="network")
     run.add(OTT, [0.01])
     assert run.table("Speed", "runtime", "Routes") == [("network 2 and entropic 1",), ("-",)]
-    assert "Its routes: network on 2 and entropic on 1." in run.said()
+    assert "Its solves by route: network 2 and entropic 1." in run.said()
 
 
 def test_training_pays_back_only_where_time_is_saved(run):
@@ -185,3 +186,73 @@ def test_scaling_and_convergence_are_read_from_the_rows(run):
 @given(st.floats(1e-4, 1e9))
 def test_printed_numbers_keep_three_digits(value):
     assert float(digits(value).replace(",", "")) == pytest.approx(value, rel=5.1e-3)
+
+
+def test_refinements_are_read_from_coarse_to_fine_whichever_is_the_headline(run):
+    for refine, error in ((4, 0.02), (16, 0.01), (1, 0.09)):
+        setting = {"setting": f"refine={refine}", "headline": refine == 4}
+        run.add("pot-multiscale", [error], study="convergence", **setting)
+    assert "falls from 9.00 % to 1.00 % over 2 refinements." in run.said("The references")
+
+
+def test_the_answers_name_a_peer_only_where_it_wins_with_the_learned_reconstruction(run):
+    for family, error in (("digits", 0.02), ("torn", 0.04)):
+        run.add(AUTO, [0.03], family=family, study="accuracy networks")
+        run.add(OTT, [error], family=family, setting="reconstruction=learned", study="networks")
+    assert f"errs by 2.00 % where {AUTO} errs by 3.00 %" in run.said()
+    assert "4.00 %" not in run.said()
+
+
+def test_a_network_that_is_faster_is_also_said_to_be_less_accurate(run):
+    run.add(OPERATOR, [0.5], 1)
+    run.add(CLASSICAL, [0.2], 3)
+    assert "(3.00x). Its error is lower on 0 cases, higher on 1 and" in run.said()
+
+
+def test_the_limits_say_where_geonet_is_the_truth_and_which_settings_drop_out(run):
+    run.describe(truths={"gmm2d": "geonet on a fine grid", "torn": "closed form"})
+    run.add(OTT, [0.01, 0.01])
+    run.add(OTT, [0.01, None], family="torn")
+    assert "On 1 of 2 cases the truth is geonet's own solve" in run.said()
+    assert f"no frames on a shared pair: {OTT} on torn 32x32." in run.said()
+
+
+def test_a_models_worst_error_out_of_distribution_includes_the_main_comparison(run):
+    run.describe(models=model(["gmm2d"]))
+    run.add(OPERATOR, [0.08], model="net", family="digits", study="unseen")
+    run.add(OPERATOR, [0.5], model="net", family="stars")
+    run.add(OPERATOR, [0.9], model="net")
+    assert "Elsewhere it errs by 50.0 % (stars 32x32)" in run.said("Out of distribution")
+
+
+def test_each_study_keeps_its_own_setting_where_the_headlines_differ(run):
+    for n in (16, 32):
+        shape = f"{n}x{n}"
+        run.add(OTT, [0.02], n**2, shape=shape, setting="a=1", headline=False, study="grid")
+        run.add(OTT, [0.01], 5000, shape=shape, setting=f"a={n}")
+    assert run.table("Accuracy", "settings", "Setting") == [("a=16",), ("a=32",)]
+    assert run.table("Scaling", "grid", "Setting") == [("a=1",), ("a=1",)]
+    assert "cells^1.00" in run.said("Scaling")
+
+
+def drawn_lines(monkeypatch, plot, *arguments):
+    """Return the errors along each marked line of a plot's last panel."""
+    monkeypatch.setattr(curves, "finish", lambda figure, *_: figure)
+    lines = plot(*arguments).axes[-1].lines
+    return sorted(list(line.get_ydata()) for line in lines if line.get_marker() != "None")
+
+
+def test_a_line_of_error_against_time_skips_a_solvers_beaten_settings(run, monkeypatch):
+    for seconds, error in ((1, 0.5), (2, 0.75), (3, 0.25)):
+        run.add(OTT, [error], seconds, setting=f"k={seconds}")
+    run.add(PAPER, [50.0])
+    solves = load(run.folder).solves
+    assert drawn_lines(monkeypatch, curves.error_against_time, solves) == [[50, 25], [200]]
+
+
+def test_a_line_of_cost_against_grid_keeps_one_setting(run, monkeypatch):
+    for shape in ("16x16", "32x32"):
+        run.add(OTT, [0.5], shape=shape, setting="rough")
+        run.add(OTT, [0.25], shape=shape, setting="fine", headline=False)
+    arguments = summarise(load(run.folder).solves), "grid", "side", "cells a side"
+    assert drawn_lines(monkeypatch, curves.cost_against, *arguments) == [[25, 25], [50, 50]]
