@@ -26,11 +26,14 @@ class SameGridSolver(ABC):
     When the query's grids differ, ``solve_on="input"`` solves on the input grid and enlarges the
     frames, and ``solve_on="output"`` enlarges the inputs and solves at full size. ``refine``
     cuts each cell of that grid into so many parts a side, which buys accuracy with time.
+    With ``sum_back`` the frames are summed into whole cells again before they are enlarged, which
+    averages out the noise of an exact plan.
     With ``reconstruction="learned"`` the inputs are enlarged by `geonet.resample`, on the clock.
     """
 
     solve_on: Literal["input", "output"] = "input"
     refine: int = 1
+    sum_back: bool = False
     reconstruction: Literal["spline", "learned"] = "spline"
 
     def __post_init__(self) -> None:
@@ -43,10 +46,12 @@ class SameGridSolver(ABC):
 
     def regridding(self, query: Query) -> tuple[Grid, Regrid, Regrid]:
         """Return the grid to solve on, and the maps of a stack to it and from it."""
-        grid = query.input_grid if self.solve_on == "input" else query.output_grid
-        grid = grid.with_shape(tuple(self.refine * n for n in grid.shape))
+        whole = query.input_grid if self.solve_on == "input" else query.output_grid
+        grid = whole.with_shape(tuple(self.refine * n for n in whole.shape))
         before = _regridder(query.input_grid, grid, self.reconstruction == "learned")
-        return grid, before, _regridder(grid, query.output_grid)
+        drawn = whole if self.sum_back else grid
+        summed, enlarged = _regridder(grid, drawn), _regridder(drawn, query.output_grid)
+        return grid, before, lambda frames: enlarged(summed(frames))
 
     def prepare(self, query: Query) -> Solve:
         grid, before, after = self.regridding(query)

@@ -81,7 +81,7 @@ def _attempt(
     (listed,), in_all = tasks[0].jobs, budget_s * len(tasks)
     spec = Spec(listed.spec.target, tuple(sorted(settings.items())))
     job = replace(listed, spec=spec, timeout_s=min(listed.timeout_s, in_all + _COMPILE_S))
-    errors, seconds = [], []
+    errors, seconds = [], list[float]()
     for task in tasks:
         if sum(seconds) > in_all:
             return Trial(settings=settings, failure="over the budget")

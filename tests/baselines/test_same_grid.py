@@ -93,3 +93,15 @@ def test_breakdown_too_large_for_the_log_domain_is_a_status(prepare):
     solution = prepare("pot-barycenter", (512, 512), times=(0.5,), max_iterations=1)(source, target)
     assert solution.status is Status.NOT_CONVERGED
     assert "over the limit of 3.221 GB" in solution.message
+
+
+def test_summing_back_removes_most_of_an_exact_plans_noise_from_finer_frames(
+    prepare, gaussians, l1
+):
+    source, *_, target = gaussians((16, 16))
+
+    def error(**settings):
+        solve = prepare("pot-multiscale", (16, 16), (64, 64), refine=2, **settings)
+        return l1(solve(source, target).masses, gaussians((64, 64)))
+
+    assert error(sum_back=True) < error() / 2
