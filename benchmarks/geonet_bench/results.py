@@ -123,6 +123,12 @@ class ModelInfo(BaseModel):
     families: list[str]  # the benchmark's families whose kind of input it was trained on
     record: dict[str, Any]  # the checkpoint's training record; empty for weights from elsewhere
 
+    @property
+    def training_s(self) -> float | None:
+        """The time that training took, less any that it spent waiting for a processor."""
+        clocks = (self.record.get(name) for name in ("seconds", "cpu_seconds"))
+        return min(filter(None, clocks), default=None)
+
 
 class RunInfo(BaseModel):
     schema_version: int = SCHEMA_VERSION

@@ -77,8 +77,9 @@ def test_routes_are_counted(run):
     assert "Its solves by route: network 2 and entropic 1." in run.said()
 
 
-def test_training_pays_back_only_where_time_is_saved(run):
-    run.describe(models=model(seconds=600))
+@pytest.mark.parametrize(("wall", "cpu"), [(600, 1100), (5000, 600)], ids=["two threads", "busy"])
+def test_training_pays_back_only_where_time_is_saved(run, wall, cpu):
+    run.describe(models=model(seconds=wall, cpu_seconds=cpu))
     run.add(OPERATOR, [0.005], 0.5, model="net")
     run.add(CLASSICAL, [0.001], 0.25)
     run.add(OTT, [0.002], 2.5)

@@ -113,7 +113,7 @@ def _with_cases(solves: pd.DataFrame) -> pd.DataFrame:
 def _with_roles(solves: pd.DataFrame, run: Run, focus: Focus) -> pd.DataFrame:
     solver, setting, models = solves["solver"], solves["setting"], run.info.models
     label, geonets = solver.map(focus.label_of).astype(str), LIBRARY + PUBLISHED
-    seconds = {name: model.record.get("seconds") for name, model in models.items()}
+    seconds = {name: model.training_s for name, model in models.items()}
     # The default and the network alone are charged for both of their networks.
     second = solves["ndim"].map(lambda n: seconds.get(f"reconstruction-{n}d") or 0).astype(float)
     training = solves["model"].map(seconds).astype(float) + second * solver.isin([AUTO, OPERATOR])
