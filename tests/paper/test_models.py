@@ -76,3 +76,11 @@ def test_algorithm_1_learns_a_geodesic_from_its_end_points_alone():
     cross_fade = (ends.mean(1) - frames[1]).abs().sum()
     assert (flow.frames((0.5,), (40,)) - frames[1]).abs().sum() < cross_fade / 5
     assert flow.distance().item() == pytest.approx(0.2, rel=0.1)
+
+
+def test_the_digit_model_fits_the_ends_of_digits_and_beats_the_cross_fade():
+    ends = open_source("mnist").batch("validation", 0, 0, 24)[0].double().numpy()
+    middle = geonet.geodesics(ends[:, 0], ends[:, 1], method="classical").frames([0.5])
+    path = geonet.geodesics(ends[:, 0], ends[:, 1], method="operator", model="paper-mnist")
+    assert max(l1(path.frames([t])[:, 0], ends[:, t]) for t in (0, 1)) < 0.03
+    assert l1(path.frames([0.5]), middle) < 0.6 * l1(ends.mean(1, keepdims=True), middle)
