@@ -56,8 +56,9 @@ def _neighbours(settings: dict[str, Any], ndim: int) -> Iterator[tuple[Settings,
     """Yield each neighbour, and a factor by which its time is sure to grow with its cells."""
     if "epsilon" in settings:
         # Finer cells allow a smaller epsilon, and neither change need pay without the other.
-        finer = {"refine": 2 * settings["refine"], "epsilon": settings["epsilon"] / 4}
-        yield settings | finer, 2**ndim
+        for share in (1 / 4, 1 / 2):
+            finer = {"refine": 2 * settings["refine"], "epsilon": settings["epsilon"] * share}
+            yield settings | finer, 2**ndim
     for power in (1, -1):
         for name, (factor, least, most) in _LADDERS.items():
             if name in settings and least <= (value := settings[name] * factor**power) <= most:

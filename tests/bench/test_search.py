@@ -54,6 +54,15 @@ def test_refinement_is_taken_with_the_epsilon_that_it_allows_until_the_budget_is
     assert chosen == {"epsilon": 1e-3 / 16, "refine": 4}
 
 
+def test_refinement_is_found_even_if_the_smallest_epsilon_fails():
+    errors = {(1e-3, 1): 1.3, (1e-3, 2): 1.7, (5e-4, 1): 2.4, (5e-4, 2): 0.6}
+    chosen, _ = searched(
+        lambda epsilon, refine, **_: errors.get((epsilon, refine)),
+        lambda refine, **_: refine**2 / 10,
+    )
+    assert chosen == {"epsilon": 5e-4, "refine": 2}
+
+
 def test_a_search_never_makes_a_slow_peer_less_accurate():
     chosen, _ = searched(lambda epsilon, **_: epsilon, lambda epsilon, **_: 7e-3 / epsilon)
     assert chosen == {"epsilon": 1e-3}
