@@ -12,6 +12,7 @@ import numpy as np
 from geonet_baselines.protocol import Status
 from geonet_baselines.registry import SOLVERS, load_solver
 from geonet_bench.execute import Outcome, execute
+from geonet_bench.families.supply import Supply
 from geonet_bench.headlines import Place, Search, Settings, Trial, read_record, write_record
 from geonet_bench.isolation.pool import Pool
 from geonet_bench.isolation.process import Limits
@@ -31,15 +32,16 @@ def search_suite(path: Path, options: Options, pairs: int, budget_s: float) -> I
     places = _places(make_plan(suite, options))
     if not places:
         raise ValueError(f"{path} has no peer to search for, in an accuracy case with its data.")
-    done = {search.place for search in record.searches}
+    done, supply = {search.place for search in record.searches}, options.supply()
     waiting = sorted((place for place in places if place not in done), key=_solver_and_grids)
     # A worker keeps every setting that it has compiled, so one serves a solver on one grid.
     for _, alike in groupby(waiting, _solver_and_grids):
         with contextlib.closing(Pool(limits)) as pool:
             for place in alike:
-                record.searches.append(_search(places[place], pool, options, pairs, budget_s))
+                search = _search(places[place], pool, supply, options.device, pairs, budget_s)
+                record.searches.append(search)
                 write_record(path, record)
-                yield record.searches[-1]
+                yield search
 
 
 def _solver_and_grids(place: Place) -> tuple[str, str, str]:
@@ -58,8 +60,10 @@ def _places(tasks: list[Task]) -> dict[Place, Task]:
     return places
 
 
-def _search(task: Task, pool: Pool, options: Options, pairs: int, budget_s: float) -> Search:
-    (job,), supply = task.jobs, options.supply()
+def _search(
+    task: Task, pool: Pool, supply: Supply, device: str, pairs: int, budget_s: float
+) -> Search:
+    (job,) = task.jobs
     pool.validate([job.spec])
     # Pair 0 of this stream is the warm-up.
     drawn = [supply.draw(task.family, k + 1, task.input_shape, "validation") for k in range(pairs)]
@@ -67,7 +71,7 @@ def _search(task: Task, pool: Pool, options: Options, pairs: int, budget_s: floa
     chosen, trials, budget_s = walk(
         dict(job.spec.settings),
         asdict(load_solver(job.spec.target)()),  # type: ignore[call-overload]
-        partial(_attempt, tasks, pool, options.device),
+        partial(_attempt, tasks, pool, device),
         budget_s,
         len(task.input_shape),
     )
