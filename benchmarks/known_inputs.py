@@ -49,7 +49,7 @@ def _shift(rng: Generator, shape: Shape) -> Truth:
     frames = np.full((5, *shape), 1e-9 / np.prod(shape) * (rng.random() < 0.3))
     for quarter, frame in enumerate(frames):
         first = corner + quarter * step
-        frame[*map(slice, first, first + sizes)] += piece / piece.sum()
+        frame[*map(slice, first, first + sizes, strict=True)] += piece / piece.sum()
     field = np.broadcast_to(4.0 * step.reshape(-1, *[1] * len(shape)), (len(shape), *shape))
     return f"shifted {kind.__name__}", frames, np.array([field] * 3), field
 

@@ -12,7 +12,7 @@ class Grid:
     spacing: tuple[float, ...]
 
     @classmethod
-    def unit(cls, shape: tuple[int, ...]) -> "Grid":
+    def unit(cls, shape: tuple[int, ...]) -> Grid:
         """Return square cells in a box whose longest side is 1."""
         return cls(shape, (1 / max(shape),) * len(shape))
 
@@ -29,7 +29,7 @@ class Grid:
         """The sides of the box."""
         return tuple(n * h for n, h in zip(self.shape, self.spacing, strict=True))
 
-    def with_shape(self, shape: tuple[int, ...]) -> "Grid":
+    def with_shape(self, shape: tuple[int, ...]) -> Grid:
         """Return the same box cut into ``shape`` cells."""
         if shape == self.shape:
             return self

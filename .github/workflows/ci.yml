@@ -14,22 +14,21 @@ concurrency:
 
 jobs:
   nox:
-    name: ${{ matrix.session }} (${{ matrix.os }}, Python ${{ matrix.python }})
+    name: ${{ matrix.session }} (${{ matrix.os }})
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
         os: [ubuntu-latest]
-        python: ["3.11"]
         session: [tests, lowest, smoke, wheel]
         include:
-          - { os: macos-latest, python: "3.13", session: tests }
+          - { os: macos-latest, session: tests }
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@v7
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: python -m pip install nox
       - run: python -m nox -s ${{ matrix.session }}
       - if: always() && matrix.session == 'smoke'

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def connect(address: str) -> Iterator["Client"]:
+def connect(address: str) -> Iterator[Client]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -48,7 +48,7 @@ def connect(address: str) -> Iterator["Client"]:
             client.close(timeout=2)
 
 
-def _answers(client: "Client") -> bool:
+def _answers(client: Client) -> bool:
     try:
         client.nthreads(callback_timeout=5)
     except Exception:
@@ -57,7 +57,7 @@ def _answers(client: "Client") -> bool:
 
 
 def on_cluster(
-    client: "Client", tasks: Iterator[Task], limits: Limits, device: str
+    client: Client, tasks: Iterator[Task], limits: Limits, device: str
 ) -> Iterator[Result]:
     """Yield results as tasks finish. Dask gives a lost worker's task to another."""
     from distributed import KilledWorker, as_completed

@@ -27,9 +27,7 @@ _PACKAGES = ("geonet-bench", "numpy", "scipy", "torch", "numba", "pot", "jax", "
 
 
 def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def describe_run(suite: Suite, options: Options, limits: Limits, tasks: list[Task]) -> RunInfo:
@@ -127,7 +125,7 @@ def _commit() -> str | None:
     command = ["git", "-C", str(CHECKOUT), "describe", "--always", "--dirty", "--exclude=*"]
     try:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None
 
 

@@ -62,7 +62,7 @@ def numerical_truth(pair: Pair, shape: Shape, lattice: int | None = None) -> Tru
     try:
         with np.load(path) as stored:
             return Truth(**{name: x if x.ndim else x.item() for name, x in stored.items()})
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+    except OSError, ValueError, EOFError, zipfile.BadZipFile:
         pass  # absent or damaged, and made again
     full, half = _solve(pair, fine, 1, exact), _solve(pair, fine, 2, exact)
     frames = pool(full.frames, shape)

@@ -28,7 +28,7 @@ class Banded:
     outputs: int
 
     @classmethod
-    def of(cls, columns: np.ndarray, weights: np.ndarray, dtype: Any) -> "Banded":
+    def of(cls, columns: np.ndarray, weights: np.ndarray, dtype: Any) -> Banded:
         """Return the matrix whose row i has ``weights[i]`` in ``columns[i]``; repeats add up."""
         firsts = np.arange(0, len(columns), LANES)
         starts = np.minimum.reduceat(columns.min(1), firsts)
@@ -41,7 +41,7 @@ class Banded:
         return cls(blocks.reshape(-1, depth, LANES).astype(dtype), starts, len(columns))
 
     @classmethod
-    def dense(cls, matrix: np.ndarray, dtype: Any) -> "Banded":
+    def dense(cls, matrix: np.ndarray, dtype: Any) -> Banded:
         return cls.of(np.indices(matrix.shape)[1], matrix, dtype)
 
     def along(self, values: Array, axis: int, onto: Array | None = None) -> Array:

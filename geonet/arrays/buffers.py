@@ -18,7 +18,7 @@ CAPACITY = 2**25
 ALIGNMENT = 64
 
 # Oldest first. Each operation on the queue is atomic, and a block belongs to whoever removes it.
-_spare: deque["_Block"] = deque()
+_spare: deque[_Block] = deque()
 
 
 class _Block:

@@ -5,9 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import is_dataclass
-from typing import Any, TypeVar, cast
-
-F = TypeVar("F", bound=Callable[..., Any])
+from typing import Any, cast
 
 CAPACITY = 64 * 2**20
 """In bytes. The entries used longest ago make room for a new one."""
@@ -18,7 +16,7 @@ ENTRY_BYTES = 2**15
 _entries: OrderedDict[tuple[Any, ...], tuple[Any, int]] = OrderedDict()
 
 
-def cached(build: F) -> F:
+def cached[F: Callable[..., Any]](build: F) -> F:
     """Keep the results of ``build``, whose arguments are positional and hashable."""
 
     @functools.wraps(build)

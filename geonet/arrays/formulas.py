@@ -24,7 +24,7 @@ class Patch(Protocol):
     fractions: Vector
     """How far the position lies beyond the node at offset zero, on each axis."""
 
-    def of(self, field: "Field") -> "Patch":
+    def of(self, field: Field) -> Patch:
         """Return the same nodes of another field of the same shape and layout."""
 
     def read(self, channel: int, offset: Offset) -> Value:

@@ -1,13 +1,13 @@
 """Making, joining and moving arrays of either kind."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from geonet.arrays.buffers import allocate
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy array or a tensor."""
 
 

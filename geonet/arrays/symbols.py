@@ -17,17 +17,17 @@ class Program(list[Any]):
         self.least_sizes: dict[int, int] = {}
         """The shortest axis that each array read in patches may have, by its place."""
 
-    def add(self, operation: str, kind: str, inputs: Sequence[Any], detail: Any = None) -> "Symbol":
+    def add(self, operation: str, kind: str, inputs: Sequence[Any], detail: Any = None) -> Symbol:
         self.append((operation, kind, [symbol.index for symbol in inputs], detail))
         return Symbol(self, len(self) - 1, kind)
 
-    def converted(self, value: Any, kind: str) -> "Symbol":
+    def converted(self, value: Any, kind: str) -> Symbol:
         if not isinstance(value, Symbol):
             return self.add("literal", kind, (), float(value))
         return value if value.kind == kind else self.add("convert", kind, [value])
 
 
-def _unified(*values: Any) -> list["Symbol"]:
+def _unified(*values: Any) -> list[Symbol]:
     symbols = [value for value in values if isinstance(value, Symbol)]
     kinds = {symbol.kind for symbol in symbols}
     kind = DOUBLE if DOUBLE in kinds else SINGLE if SINGLE in kinds else TRUTH
@@ -35,7 +35,7 @@ def _unified(*values: Any) -> list["Symbol"]:
 
 
 def _operation(name: str, kind: str | None = None, swapped: bool = False) -> Callable[..., Any]:
-    def apply(*values: Any) -> "Symbol":
+    def apply(*values: Any) -> Symbol:
         inputs = _unified(*(values[::-1] if swapped else values))
         return inputs[0].program.add(name, kind or inputs[0].kind, inputs)
 
@@ -168,7 +168,7 @@ class Argument:
     def sizes(self) -> list[Symbol]:
         return [self.program.add("size", SINGLE, (), (self.place, k)) for k in range(self.ndim)]
 
-    def patch(self, position: Sequence[Symbol], before: int = 0, after: int = 1) -> "Patch":
+    def patch(self, position: Sequence[Symbol], before: int = 0, after: int = 1) -> Patch:
         assert self.kind == SINGLE
         least = self.program.least_sizes
         least[self.place] = max(least.get(self.place, 0), before + after + 1)
@@ -187,7 +187,7 @@ class Patch:
     address: Symbol
     fractions: list[Symbol]
 
-    def of(self, field: Argument) -> "Patch":
+    def of(self, field: Argument) -> Patch:
         return Patch(field.place, self.address, self.fractions)
 
     def read(self, channel: int, offset: tuple[int, ...]) -> Symbol:

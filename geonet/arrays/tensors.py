@@ -84,7 +84,7 @@ class _Field:
             self._shifted[channel, offset] = values
         return self._shifted[channel, offset]
 
-    def patch(self, position: Sequence[Tensor], before: int = 0, after: int = 1) -> "_Patch":
+    def patch(self, position: Sequence[Tensor], before: int = 0, after: int = 1) -> _Patch:
         address: Any = 0
         fractions = []
         for value, size in zip(position, self.sizes, strict=True):
@@ -100,7 +100,7 @@ class _Patch:
     address: Tensor
     fractions: list[Tensor]
 
-    def of(self, field: _Field) -> "_Patch":
+    def of(self, field: _Field) -> _Patch:
         return _Patch(field, self.address, self.fractions)
 
     def read(self, channel: int, offset: tuple[int, ...]) -> Tensor:

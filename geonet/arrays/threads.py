@@ -6,15 +6,12 @@ No pool outlives the call, so the caller's process is left as it was and may for
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numba import config
 
 from geonet.arrays.kinds import Array
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 CORES: int = config.NUMBA_NUM_THREADS
 """The cores that this process may use, unless the variable of that name says otherwise."""
@@ -27,7 +24,7 @@ def free_cores() -> int:
     return 1 if _spreading.get() else CORES
 
 
-def spread(function: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
+def spread[T, R](function: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
     """Return ``function`` of each job, in order. Threads take the next job as they finish one."""
     count = min(len(jobs), free_cores())
     if count <= 1:
@@ -54,7 +51,7 @@ def spread(function: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
     return results
 
 
-def each(function: Callable[[T], R], jobs: Sequence[T], like: Array) -> list[R]:
+def each[T, R](function: Callable[[T], R], jobs: Sequence[T], like: Array) -> list[R]:
     """`spread` work on NumPy's arrays. Tensors stay in the thread that has torch's modes."""
     if len(jobs) > 1 and type(like) is np.ndarray:
         return spread(function, jobs)

@@ -81,6 +81,6 @@ def _numbers(text: str) -> tuple[float, ...]:
     words = (word.partition("/") for word in re.split(r"[\s,]+", text.strip()))
     try:
         numbers = tuple(float(top) / (float(bottom) if bar else 1) for top, bar, bottom in words)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         return ()
     return numbers if all(map(math.isfinite, numbers)) else ()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 COMPILING = "Compiling the solver for this machine. It takes some seconds, and is then kept."
 
 
-def report(work: "Callable[[Progress], list[str]]") -> None:
+def report(work: Callable[[Progress], list[str]]) -> None:
     """Run ``work`` under a progress bar, say so if it has to compile, and print its lines."""
     from rich.console import Console
     from rich.progress import Progress, TimeElapsedColumn

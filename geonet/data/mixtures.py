@@ -29,7 +29,7 @@ class Mixture:
     covariances: np.ndarray
     """``(..., components, ndim, ndim)``"""
 
-    def __getitem__(self, index: int | tuple[int, ...]) -> "Mixture":
+    def __getitem__(self, index: int | tuple[int, ...]) -> Mixture:
         return Mixture(
             self.lengths, self.weights[index], self.means[index], self.covariances[index]
         )

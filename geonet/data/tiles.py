@@ -30,5 +30,5 @@ def cut(masses: np.ndarray, name: str) -> list[np.ndarray]:
 def stacked(tiles: list[np.ndarray]) -> np.ndarray:
     """Return the tiles on one grid. A smaller one is mirrored outward, which keeps its scale."""
     shape = np.max([tile.shape for tile in tiles], 0)
-    padded = [np.pad(x, [(0, n) for n in shape - x.shape], "symmetric") for x in tiles]
+    padded = [np.pad(x, [(0, n) for n in np.subtract(shape, x.shape)], "symmetric") for x in tiles]
     return normalise(np.stack(padded), len(shape))

@@ -22,7 +22,7 @@ class Quantiles(NamedTuple):
     positions: np.ndarray
 
     @classmethod
-    def of(cls, pieces: np.ndarray, first: int, cuts: int) -> "Quantiles":
+    def of(cls, pieces: np.ndarray, first: int, cuts: int) -> Quantiles:
         """The density is constant on ``pieces``, ``cuts`` to a cell from cell ``first`` on."""
         sums = np.cumulative_sum(pieces / pieces.sum() + FLOOR / len(pieces), include_initial=True)
         return cls(sums / sums[-1], first - 0.5 + np.arange(len(sums)) / cuts)

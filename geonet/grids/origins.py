@@ -55,7 +55,7 @@ class Departure:
     """Each cell's mass, stretch and velocity, ``(1, 2 + ndim, *shape)``, at least 2 cells wide."""
 
     @classmethod
-    def of(cls, grid: Grid, masses: np.ndarray, velocity: np.ndarray) -> "Departure":
+    def of(cls, grid: Grid, masses: np.ndarray, velocity: np.ndarray) -> Departure:
         """``velocity`` is ``(ndim, *shape)`` in float32, in cells."""
         occupied = occupancy(masses)
         masses = (masses * occupied).astype(np.float32)

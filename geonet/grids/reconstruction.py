@@ -30,7 +30,7 @@ class Intervals:
     """None if every interval is made of whole cells."""
 
     @classmethod
-    def between(cls, size: int, low: np.ndarray, high: np.ndarray, dtype: Any) -> "Intervals":
+    def between(cls, size: int, low: np.ndarray, high: np.ndarray, dtype: Any) -> Intervals:
         """``low`` and ``high`` are positions. The outer cells' cubics continue past the walls."""
         ends = np.stack([low, high])[..., None] + 0.5
         first = np.clip(np.floor(ends[0]), 0, size - 1).astype(int)

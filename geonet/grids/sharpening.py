@@ -20,7 +20,7 @@ SPARE_SUB_CELLS = 2**22
 def resample(masses: Array, shape: tuple[int, ...], sharpen: Sharpen | None) -> Array:
     """Return the masses ``(..., *shape)`` over the same box; without ``sharpen``, the spline's."""
     sizes = tuple(masses.shape[-len(shape) :])
-    if sharpen is None or not any(map(int.__mod__, sizes, shape)):
+    if sharpen is None or not any(map(int.__mod__, sizes, shape, strict=True)):
         return reconstruction.resample(masses, shape)
     densities = to_host(masses).reshape(-1, *sizes)
     result = np.array([_resampled(density, shape, sharpen) for density in densities])

@@ -40,7 +40,7 @@ class Call:
     """The length of each stack. Stacks lie end to end, as a batch of single inputs."""
     tol: float | None
     networks: Networks
-    operator: "LagrangianNetwork | Operator | None"
+    operator: LagrangianNetwork | Operator | None
     """The network whose one pass is the answer, under ``method="operator"``."""
 
     @classmethod
@@ -54,7 +54,7 @@ class Call:
         model: ModelName = None,
         reconstruction: ModelName = None,
         device: Device = None,
-    ) -> "Call":
+    ) -> Call:
         """``given`` has the inputs under the names that errors call them by."""
         _check_options(method, tol, model, reconstruction)
         tol = arguments.checked_tolerance(tol)
@@ -131,7 +131,7 @@ def _reconstruction(reconstruction: ModelName, method: str, ndim: int) -> Sharpe
     return network.sub_cells
 
 
-def _moving_axes(grid: Grid, network: "LagrangianNetwork | Operator | None") -> tuple[int, ...]:
+def _moving_axes(grid: Grid, network: LagrangianNetwork | Operator | None) -> tuple[int, ...]:
     """Return the axes with more than one cell, or all of them if the caller's model needs them."""
     axes = tuple(k for k, n in enumerate(grid.shape) if n > 1) or (0,)
     if network is None or network.config.ndim == len(axes):

@@ -38,7 +38,7 @@ def as_array(values: Any, name: str) -> Array:
     return array
 
 
-def tensors_of(arrays: tuple[Array, ...], device: Device) -> "Tensors | None":
+def tensors_of(arrays: tuple[Array, ...], device: Device) -> Tensors | None:
     """Return how torch is involved in a call, if it is."""
     if not any(map(_is_tensor, arrays)) and (device is None or device == "cpu"):
         return None

@@ -1,7 +1,6 @@
 """Putting together, in the batch's order, what several attempts have found for its pairs."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from geonet.arrays.kinds import Array, as_double, empty, moved_beside
 from geonet.arrays.threads import each
 from geonet.routes.flow import Attempt, Flow
 
-T = TypeVar("T")
 Gather = Callable[[Callable[[Flow], Array]], Array]
 """`gathered`, for one batch's attempts and masses."""
 
@@ -31,7 +29,7 @@ def gathered(attempts: list[Attempt], masses: Array, member: Callable[[Flow], Ar
     return result
 
 
-def listed(attempts: list[Attempt], values: Callable[[Attempt], list[T]]) -> list[T]:
+def listed[T](attempts: list[Attempt], values: Callable[[Attempt], list[T]]) -> list[T]:
     """Return one value for every pair, from each attempt's values for its own pairs."""
     found = {k: x for a in attempts for k, x in zip(a.pairs, values(a), strict=True)}
     return [found[k] for k in range(len(found))]

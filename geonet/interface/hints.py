@@ -1,8 +1,8 @@
-"""The types in the public signatures. Those that name torch are strings, so it is not imported."""
+"""The types in the public signatures. Those that name torch are lazy, so it is not imported."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,15 +13,10 @@ if TYPE_CHECKING:
 Method = Literal["auto", "operator", "classical"]
 ModelName = str | Path | None
 """A shipped model's name or a checkpoint's path."""
-Device: TypeAlias = "str | torch.device | None"
+type Device = str | torch.device | None
 ShapeLike = int | Sequence[int] | np.ndarray
-TensorLike: TypeAlias = "torch.Tensor | Sequence[torch.Tensor]"
+type TensorLike = torch.Tensor | Sequence[torch.Tensor]
 """What gives tensors out. It is also `ArrayLike`, so its overloads come first."""
-
-ArrayT = TypeVar("ArrayT", bound="np.ndarray | torch.Tensor", covariant=True)
-NumberT = TypeVar("NumberT", bound="float | np.ndarray | torch.Tensor", covariant=True)
-StepsT = TypeVar("StepsT", bound=int | np.ndarray, covariant=True)
-RouteT = TypeVar("RouteT", bound=str | list[str], covariant=True)
 
 
 class MatrixOptions(TypedDict, total=False):

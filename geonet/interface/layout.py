@@ -28,12 +28,12 @@ class Layout:
     unit: float
     """The inner grid's length of 1, in the caller's units."""
     batched: bool
-    tensors: "Tensors | None"
+    tensors: Tensors | None
 
     @classmethod
     def of(
-        cls, grid: Grid, axes: tuple[int, ...], batched: bool, tensors: "Tensors | None"
-    ) -> "Layout":
+        cls, grid: Grid, axes: tuple[int, ...], batched: bool, tensors: Tensors | None
+    ) -> Layout:
         unit = max([grid.spacing[k] for k in axes])
         shape, spacing = zip(*[(grid.shape[k], grid.spacing[k] / unit) for k in axes], strict=True)
         return cls(grid, axes, Grid(shape, spacing), unit, batched, tensors)

@@ -17,7 +17,7 @@ SAFE_TOTALS = (1e-100, 1e100)
 
 
 def normalised(
-    arrays: dict[str, Array], batched: bool, tensors: "Tensors | None"
+    arrays: dict[str, Array], batched: bool, tensors: Tensors | None
 ) -> tuple[Array, Array]:
     """Return ``(batch, inputs, cells)`` in float64, each of mass 1, and their totals as given."""
     given = list(arrays.values())

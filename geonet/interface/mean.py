@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Generic, Unpack, overload
+from typing import TYPE_CHECKING, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +11,9 @@ from geonet.arrays.kinds import Array, as_double, moved_beside, to_host
 from geonet.interface import arguments
 from geonet.interface.call import Call
 from geonet.interface.hints import (
-    ArrayT,
     Device,
     Method,
     ModelName,
-    NumberT,
     Options,
     ShapeLike,
     TensorLike,
@@ -30,7 +28,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
-class Barycenter(Generic[ArrayT, NumberT]):
+class Barycenter[ArrayT: np.ndarray | Tensor, NumberT: float | np.ndarray | Tensor]:
     """The result of `barycenter`.
 
     As a type it is ``Barycenter[ArrayT, NumberT]``: ``[np.ndarray, float]`` for NumPy input, and

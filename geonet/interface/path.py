@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, cast, overload
+from typing import TYPE_CHECKING, Any, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,11 +13,7 @@ from geonet.interface import arguments
 from geonet.interface.gathering import gathered, listed
 from geonet.interface.gradients import pair_gradients
 from geonet.interface.hints import (
-    ArrayT,
-    NumberT,
-    RouteT,
     ShapeLike,
-    StepsT,
     TensorLike,
 )
 from geonet.interface.layout import Layout
@@ -31,7 +27,12 @@ if TYPE_CHECKING:
     from geonet.interface.mean import Barycenter
 
 
-class Geodesic(Generic[ArrayT, NumberT, StepsT, RouteT]):
+class Geodesic[
+    ArrayT: np.ndarray | Tensor,
+    NumberT: float | np.ndarray | Tensor,
+    StepsT: int | np.ndarray,
+    RouteT: str | list[str],
+]:
     """The shortest path between two densities: the result of `geodesic` and `geodesics`.
 
     Shapes below are for one pair; in a batch, every member gains a first axis. Points and vectors

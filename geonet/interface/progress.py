@@ -37,7 +37,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
         yield advance
 
 
-def _bar() -> "Progress":
+def _bar() -> Progress:
     from rich.console import Console
     from rich.progress import Progress
 

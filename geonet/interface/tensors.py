@@ -54,7 +54,7 @@ class Tensors:
     """Whether the masses go to the compiled loops as NumPy's arrays."""
 
     @classmethod
-    def of(cls, arrays: tuple[Array, ...], device: Device) -> "Tensors":
+    def of(cls, arrays: tuple[Array, ...], device: Device) -> Tensors:
         tensors, home = [array for array in arrays if isinstance(array, Tensor)], None
         if tensors:  # Half precision cannot hold small masses.
             double = any(tensor.dtype == torch.float64 for tensor in tensors)

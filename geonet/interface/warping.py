@@ -35,7 +35,7 @@ class Motion:
     occupied: list[np.ndarray]
 
 
-def warped_frame(path: "Geodesic", t: float) -> np.ndarray:
+def warped_frame(path: Geodesic, t: float) -> np.ndarray:
     """Return one pair's frame, flat, as `warp` draws it at ``t``, so that it is drawn only once."""
     return path.warper.motion(t).frames.ravel()
 
@@ -95,7 +95,7 @@ class Warper:
         if latest is None or latest.t != t:
             frames = to_host(self._gather(lambda flow: flow.frames((t,), grid.shape)))
             levels = self._haze_levels if 0 < t < 1 else [0.0] * len(frames)
-            occupied = list(map(above_haze, frames.reshape(len(frames), -1), levels))
+            occupied = list(map(above_haze, frames.reshape(len(frames), -1), levels, strict=True))
             latest = self._latest = Motion(t, frames, _velocity(self._gather, t), occupied)
         return latest
 

@@ -27,7 +27,7 @@ def fit_all(
     """Return amounts of one shape, the factors by which ``longest`` lengthens a cell, and notes."""
     shapes = [amount.shape[1:] for amount in amounts]
     filling = [shape for shape, fit in zip(shapes, fits, strict=True) if fit in ("crop", "stretch")]
-    canvas = max(filling, key=np.prod) if filling else tuple(map(max, *shapes))
+    canvas = max(filling, key=np.prod) if filling else tuple(map(max, *shapes, strict=True))
     final = tuple(max(1, round(n * (longest or max(canvas)) / max(canvas))) for n in canvas)
     fitted = [
         _resize(_fit(amount, canvas, fit), final)

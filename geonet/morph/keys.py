@@ -51,7 +51,7 @@ class KeyFrames:
     def moves_opacity(self) -> bool:
         return any(self.cut_outs)
 
-    def only(self, places: list[int]) -> "KeyFrames":
+    def only(self, places: list[int]) -> KeyFrames:
         """Return some of the inputs, to be solved together."""
         return replace(
             self,

@@ -29,7 +29,7 @@ class Placement:
             for ruler, n in zip(self.rulers or [None] * len(shape), shape, strict=True)
         ]
 
-    def scaled(self, factors: np.ndarray) -> "Placement":
+    def scaled(self, factors: np.ndarray) -> Placement:
         """Return the same box, cut into cells that are ``factors`` times as long."""
         cell = CellSize(tuple((factors * self.cell.lengths).tolist()), self.cell.unit)
         rulers = tuple(

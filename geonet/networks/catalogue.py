@@ -35,13 +35,13 @@ def locate(name_or_path: str | Path) -> Path:
     return path.absolute()
 
 
-def load_model(name_or_path: str | Path, device: Any = "cpu") -> "Model":
+def load_model(name_or_path: str | Path, device: Any = "cpu") -> Model:
     """Return the torch module, frozen. It is shared, and read again if its file changes."""
     path = locate(name_or_path)
     return _module(path, _stamp(path), str(device))
 
 
-def load_network(name_or_path: str | Path, device: Any) -> "Network | Model":
+def load_network(name_or_path: str | Path, device: Any) -> Network | Model:
     """Return the model for inference. Only a published GeONet needs torch and the ``device``."""
     path = locate(name_or_path)
     return _without_torch(path, _stamp(path)) or load_model(path, device)
@@ -71,7 +71,7 @@ def _without_torch(path: Path, stamp: tuple[int, int, int]) -> Network | None:
 
 
 @lru_cache(maxsize=16)
-def _module(path: Path, stamp: tuple[int, int, int], device: str) -> "Model":
+def _module(path: Path, stamp: tuple[int, int, int], device: str) -> Model:
     import torch
 
     from geonet.networks import checkpoint

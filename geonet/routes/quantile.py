@@ -26,7 +26,7 @@ class Line(NamedTuple):
     cuts: int
 
     @classmethod
-    def of(cls, box: Support, cells: int) -> "Line":
+    def of(cls, box: Support, cells: int) -> Line:
         cuts = min(MOST_PIECES_PER_CELL, max(1, PIECES // cells))
         return cls(resample(box.masses, (len(box.masses) * cuts,)), box.origin[0], cuts)
 

@@ -87,7 +87,7 @@ def _solve_problem(
 
 
 def predict(
-    masses: Array, grid: Grid, network: "LagrangianNetwork | Operator", networks: Networks
+    masses: Array, grid: Grid, network: LagrangianNetwork | Operator, networks: Networks
 ) -> list[Attempt]:
     """Return the geodesics of one pass of a network, unchecked."""
     pairs = list(range(len(masses)))

@@ -122,7 +122,7 @@ def _resumed(options: Options, source: Source) -> tuple[Model, Record, dict[str,
     saved = checkpoint.load(options.output)
     try:
         record = Record.from_json(saved.record)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise ValueError(
             f"{options.output} has no training record to resume. Train from it with --start."
         ) from None

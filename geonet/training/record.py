@@ -65,7 +65,7 @@ class Record:
     """step, then loss, its terms and residual as means over unseen pairs."""
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Record":
+    def from_json(cls, fields: dict[str, Any]) -> Record:
         fields = fields | {"budget": Budget(**fields["budget"])}
         return cls(**fields)
 

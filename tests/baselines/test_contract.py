@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import sqrtm
 
 from geonet.grid import Grid
 from geonet_baselines.protocol import Status
@@ -68,8 +69,7 @@ def test_wide_box_is_not_stretched(name, prepare, l1):
     # The optimal map between crossed ellipses depends on the ratio of the axes' units, which
     # a translation's does not. The spacing is in pixels, which epsilon must not depend on.
     covariances = [np.array([[5.0, skew], [skew, 9.0]]) for skew in (4.0, -4.0)]
-    values, vectors = np.linalg.eig(covariances[1] @ covariances[0])
-    linear_map = (vectors * np.sqrt(values)) @ np.linalg.solve(covariances[0] @ vectors, np.eye(2))
+    linear_map = sqrtm(covariances[1] @ covariances[0]) @ np.linalg.inv(covariances[0])
     points = np.moveaxis(np.indices(WIDE), 0, -1) - [9.5, 15.5]
     truth = []
     for t in np.linspace(0, 1, 5):

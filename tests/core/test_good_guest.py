@@ -44,6 +44,18 @@ def test_a_numpy_caller_imports_neither_torch_nor_the_benchmark_s_packages():
     assert printed(script) == "set()"
 
 
+def test_public_signatures_can_be_inspected_without_torch():
+    script = """
+        import inspect, sys
+        members = vars(geonet.Geodesic) | vars(geonet.Barycenter) | vars(geonet.ConvergenceError)
+        for each in [*map(geonet.__getattr__, geonet.__all__), *members.values()]:
+            if inspect.isfunction(each) or inspect.isclass(each):
+                inspect.signature(each)
+        print(inspect.signature(geonet.distances).return_annotation, "torch" in sys.modules)
+    """
+    assert printed(script) == "np.ndarray | Tensor False"
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_pool_can_solve_after_its_parent_has():
     script = """

@@ -78,7 +78,7 @@ class OttSolver(EntropicSolver):
         return solve
 
 
-def _find_device(name: str) -> "jax.Device":
+def _find_device(name: str) -> jax.Device:
     """Return JAX's device for a name such as ``cpu`` or ``cuda:1``."""
     platform, _, index = name.partition(":")
     try:

@@ -84,7 +84,7 @@ class PotExact(SameGridSolver):
     def prepare_distances(self, query: Query) -> SolveDistances:
         """``ot.emd2`` on the lit cells of each two inputs. It frees the GIL, so threads help."""
         grid, before, _ = self.regridding(query)
-        threads = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+        threads = int(os.environ.get("OMP_NUM_THREADS") or os.process_cpu_count() or 1)
 
         def solve(densities: Masses) -> Solution:
             clouds = [(np.argwhere(x > 0) * grid.spacing, x[x > 0]) for x in before(densities)]

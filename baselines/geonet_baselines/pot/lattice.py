@@ -22,7 +22,7 @@ class Lattice:
     def points(self) -> np.ndarray:
         return self.cells * self.spacing
 
-    def coarsened(self) -> tuple["Lattice", Indices]:
+    def coarsened(self) -> tuple[Lattice, Indices]:
         """Return the lattice of blocks of two cells a side, and the block of each cell."""
         blocks, parents = _distinct(self.cells // 2)
         return Lattice(blocks, np.bincount(parents, self.masses), self.spacing), parents

@@ -35,7 +35,7 @@ class Files(Pair):
         """The input grid, unless a suite gives another."""
         return reduced_shape(min((array.shape for array in self.arrays), key=max))
 
-    def mirrored(self) -> "Files":
+    def mirrored(self) -> Files:
         """Return another pair of the same difficulty, to warm up on."""
         return Files(tuple(np.flip(array) for array in self.arrays[::-1]))
 
@@ -96,7 +96,7 @@ def _read_on_even_cells(paths: list[Path]) -> list[Raster]:
     rasters, _, _ = place(rasters, names, None)
     shape = np.max([raster.values.shape for raster in rasters], axis=0)
     return [
-        replace(r, values=np.pad(r.values, [(0, n) for n in shape - r.values.shape]))
+        replace(r, values=np.pad(r.values, [(0, n) for n in np.subtract(shape, r.values.shape)]))
         for r in rasters
     ]
 

@@ -28,7 +28,7 @@ class Bitmaps(Pair):
 
     def ends(self, shape: Shape) -> np.ndarray:
         masses = np.array(self.pixels, dtype=float)
-        rows, columns = map(_overlaps, shape, masses.shape[1:])
+        rows, columns = map(_overlaps, shape, masses.shape[1:], strict=True)
         return normalise(rows @ masses @ columns.T, 2)
 
 

@@ -72,7 +72,7 @@ class WorkerProcess:
             self._connection.send((request, arguments))
             self._wait(timeout)
             answer, high_water = self._connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise self._obituary() from None
         self._note(max(high_water, self.memory()))
         if isinstance(answer, SolveError):

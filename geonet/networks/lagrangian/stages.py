@@ -58,7 +58,7 @@ class Memory:
     """The flux's convergence."""
 
     @classmethod
-    def blank(cls, like: Array, ndim: int) -> "Memory":
+    def blank(cls, like: Array, ndim: int) -> Memory:
         field = zeros(like, like.shape)
         return cls(field, zeros(like, (len(like), ndim, *like.shape[2:])), field)
 

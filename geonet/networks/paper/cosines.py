@@ -8,7 +8,7 @@ import torch
 from numpy.polynomial import legendre
 from torch import Tensor, nn
 
-from geonet.networks.paper.jet import Field, Jet
+from geonet.networks.paper.jet import Jet
 
 Contraction = Callable[[Tensor, Tensor, Tensor], Tensor]
 """A map that is linear in each of the factors of x, y and t, ``(..., functions)``."""
@@ -49,7 +49,7 @@ class CosineTrunk(nn.Module):
         self.register_buffer("rates", math.pi * torch.arange(modes).float(), persistent=False)
         self.register_buffer("powers", both, persistent=False)
 
-    def forward(self, points: Field) -> Field:
+    def forward[Field: (Tensor, Jet)](self, points: Field) -> Field:
         """Return every basis function, ``(..., basis)``. A jet must be `Jet.of_points`."""
 
         def outer(x: Tensor, y: Tensor, t: Tensor) -> Tensor:

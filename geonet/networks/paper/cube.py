@@ -21,7 +21,7 @@ class Placement:
     counts: tuple[int, ...]
 
     @classmethod
-    def of(cls, grid: Grid, cells: int) -> "Placement":
+    def of(cls, grid: Grid, cells: int) -> Placement:
         longest = max(grid.lengths)
         return cls(cells, tuple(max(1, round(cells * side / longest)) for side in grid.lengths))
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from geonet.networks.paper.config import PaperConfig
-from geonet.networks.paper.jet import Field, Jet, activate
+from geonet.networks.paper.jet import Jet, activate
 from geonet.networks.paper.mlp import MLP
 from geonet.networks.paper.tables import Tables
 
@@ -62,11 +62,11 @@ class Trunk(nn.Module):
             nn.init.normal_(entry.get_parameter("weight")).data[:, :-1] *= spread
             nn.init.uniform_(entry.get_parameter("bias"), -math.pi, math.pi)
 
-    def forward(self, points: Field) -> Field:
+    def forward[Field: (Tensor, Jet)](self, points: Field) -> Field:
         output = self.mlp(self._features(points) if self.wall_modes else points)
         return activate(self.mlp.activation, output) if self.activated else output
 
-    def _features(self, points: Field) -> Field:
+    def _features[Field: (Tensor, Jet)](self, points: Field) -> Field:
         """Return cos(k pi x) for each axis and mode, whose slope is 0 at the walls, and sin t."""
         like = points if isinstance(points, Tensor) else points.value
         modes = (
@@ -92,7 +92,7 @@ class DeepONet(nn.Module):
         self.tables = Tables()
 
     @classmethod
-    def dense(cls, config: PaperConfig, basis: int, scale: float, wall_modes: int) -> "DeepONet":
+    def dense(cls, config: PaperConfig, basis: int, scale: float, wall_modes: int) -> DeepONet:
         """Return the DeepONet whose branches and trunk are MLPs."""
         count = 1 if config.branches == "joint" else 2
         inputs = 2 * config.sensors**config.ndim // count

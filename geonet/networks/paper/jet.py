@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -21,7 +20,7 @@ class Jet:
     """None where it is not wanted."""
 
     @classmethod
-    def of_points(cls, points: Tensor, laplacian: bool) -> "Jet":
+    def of_points(cls, points: Tensor, laplacian: bool) -> Jet:
         """Return the coordinates ``(..., ndim + 1)`` as functions of themselves.
 
         Their derivatives are the same at every point, and are left to broadcasting.
@@ -31,7 +30,7 @@ class Jet:
         eye = eye.view(size, *[1] * (points.ndim - 1), size)
         return cls(points, eye[-1], eye[:-1], torch.zeros_like(eye[0]) if laplacian else None)
 
-    def linear(self, apply: Callable[[Tensor], Tensor], shift: Tensor | None = None) -> "Jet":
+    def linear(self, apply: Callable[[Tensor], Tensor], shift: Tensor | None = None) -> Jet:
         """Return ``apply(self) + shift`` for a linear map that does not depend on (x, t)."""
         value = apply(self.value)
         return Jet(
@@ -41,7 +40,7 @@ class Jet:
             None if self.laplacian is None else apply(self.laplacian),
         )
 
-    def chain(self, value: Tensor, slope: Tensor, curvature: Callable[[], Tensor]) -> "Jet":
+    def chain(self, value: Tensor, slope: Tensor, curvature: Callable[[], Tensor]) -> Jet:
         """Return f(self) from f, f' and f'' at ``self.value``.
 
         Lap f(z) = f' Lap z + f'' |grad z|^2.
@@ -51,18 +50,18 @@ class Jet:
             laplacian = torch.addcmul(slope * self.laplacian, curvature(), dot(self, self))
         return Jet(value, slope * self.rate, slope * self.gradient, laplacian)
 
-    def __add__(self, other: "Jet") -> "Jet":
+    def __add__(self, other: Jet) -> Jet:
         return self._combine(other, torch.add)
 
-    def __sub__(self, other: "Jet") -> "Jet":
+    def __sub__(self, other: Jet) -> Jet:
         return self._combine(other, torch.sub)
 
-    def __mul__(self, other: "Jet") -> "Jet":
+    def __mul__(self, other: Jet) -> Jet:
         rule = self._combine(other, lambda mine, its: mine * other.value + self.value * its)
         laplacian = None if rule.laplacian is None else rule.laplacian + 2 * dot(self, other)
         return Jet(self.value * other.value, rule.rate, rule.gradient, laplacian)
 
-    def _combine(self, other: "Jet", op: Callable[[Tensor, Tensor], Tensor]) -> "Jet":
+    def _combine(self, other: Jet, op: Callable[[Tensor, Tensor], Tensor]) -> Jet:
         laplacian = None
         if self.laplacian is not None and other.laplacian is not None:
             laplacian = op(self.laplacian, other.laplacian)
@@ -79,10 +78,7 @@ def dot(left: Jet, right: Jet) -> Tensor:
     return (left.gradient * right.gradient).sum(0)
 
 
-Field = TypeVar("Field", Tensor, Jet)
-
-
-def activate(name: str, field: Field) -> Field:
+def activate[Field: (Tensor, Jet)](name: str, field: Field) -> Field:
     """Apply the activation ``name`` to plain values or to a jet."""
     if isinstance(field, Tensor):
         return ACTIVATIONS[name](field)

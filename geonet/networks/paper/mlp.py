@@ -3,10 +3,10 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from geonet.networks.paper.jet import Field, activate
+from geonet.networks.paper.jet import Jet, activate
 
 
-def affine(layer: nn.Linear, field: Field) -> Field:
+def affine[Field: (Tensor, Jet)](layer: nn.Linear, field: Field) -> Field:
     if isinstance(field, Tensor):
         return layer(field)
     return field.linear(lambda part: functional.linear(part, layer.weight), layer.bias)
@@ -28,7 +28,7 @@ class MLP(nn.Module):
         self.hidden = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
         self.output = nn.Linear(width, outputs)
 
-    def forward(self, field: Field) -> Field:
+    def forward[Field: (Tensor, Jet)](self, field: Field) -> Field:
         entries: list[Field] = [self._layer(entry, field) for entry in self.entries]
         state, encoders = entries[0], entries[1:]
         for layer in self.hidden:
@@ -37,6 +37,6 @@ class MLP(nn.Module):
                 state = encoders[0] + state * (encoders[1] - encoders[0])
         return affine(self.output, state)
 
-    def _layer(self, layer: nn.Module, field: Field) -> Field:
+    def _layer[Field: (Tensor, Jet)](self, layer: nn.Module, field: Field) -> Field:
         assert isinstance(layer, nn.Linear)
         return activate(self.activation, affine(layer, field))

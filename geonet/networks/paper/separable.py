@@ -67,14 +67,14 @@ class SeparableDeepONet(DeepONet):
     trunk: CosineTrunk
 
     @classmethod
-    def for_density(cls, config: PaperConfig) -> "SeparableDeepONet":
+    def for_density(cls, config: PaperConfig) -> SeparableDeepONet:
         """Return C, whose linear path starts as the cross-fade."""
         ones = torch.ones(config.cells, config.cells)
         branch = CosineBranch(config, torch.eye(config.time_degree + 1, 2), ones, ones)
         return cls([branch], CosineTrunk(config.cells, end_polynomials(config.time_degree)), 1.0)
 
     @classmethod
-    def for_potential(cls, config: PaperConfig) -> "SeparableDeepONet":
+    def for_potential(cls, config: PaperConfig) -> SeparableDeepONet:
         """Return H, whose linear path starts at -Lap H = (target - source) / 2."""
         trunk = CosineTrunk(config.cells, falling_polynomials(config.time_degree - 1))
         squares = trunk.rates[:, None] ** 2 + trunk.rates**2

@@ -51,7 +51,7 @@ class Patches:
     steps: np.ndarray
 
     @classmethod
-    def of(cls, masses: np.ndarray, offsets: np.ndarray, least: float = 0.0) -> "Patches":
+    def of(cls, masses: np.ndarray, offsets: np.ndarray, least: float = 0.0) -> Patches:
         """A cell with no more than ``least`` is left out, and has its full gate from twice that."""
         reach, (count, *shape) = int(offsets.max()), masses.shape
         padded = np.zeros((count, *(n + 2 * reach for n in shape)), np.float32)

@@ -30,7 +30,7 @@ class Crop:
     is_whole: bool = False
 
     @classmethod
-    def of_whole(cls, grid: Grid, batch: int) -> "Crop":
+    def of_whole(cls, grid: Grid, batch: int) -> Crop:
         return cls(grid, grid.shape, np.zeros((batch, 2, grid.ndim), int), True)
 
     @property
@@ -48,10 +48,10 @@ class Crop:
         """How far each box moves, in cells, ``(batch, ndim)``."""
         return self.origins[:, 1] - self.origins[:, 0]
 
-    def of(self, pairs: list[int]) -> "Crop":
+    def of(self, pairs: list[int]) -> Crop:
         return Crop(self.whole, self.shape, self.origins[pairs], self.is_whole)
 
-    def doubled(self) -> "Crop":
+    def doubled(self) -> Crop:
         """Return the same boxes with every cell halved."""
         whole = self.whole.with_shape(tuple(2 * n for n in self.whole.shape))
         return Crop(whole, tuple(2 * n for n in self.shape), 2 * self.origins, self.is_whole)

@@ -77,10 +77,10 @@ def draw(
     drawn = draw_versions(table, velocities, crop, ends.rates, times, fineness)
     batch, versions = len(table), drawn.masses
     whole = tuple([fineness * n for n in crop.whole.shape])
-    coarser = any(map(int.__lt__, shape, whole))
+    coarser = any(map(int.__lt__, shape, whole, strict=True))
     if coarser:  # The gap is that of the frames as they are returned.
         versions = as_double(placed(versions, drawn, whole))
-        versions = resample(versions, tuple(map(min, shape, whole)), None)
+        versions = resample(versions, tuple(map(min, shape, whole, strict=True)), None)
     frames, gaps = _blend(
         (len(versions), *versions.shape[2:]), versions, drawn.sums, drawn.lattices
     )

@@ -115,7 +115,7 @@ class Ends:
             self._sub_cells = beside(self.densities, np.array(fine))
         return self._sub_cells
 
-    def of(self, pairs: list[int]) -> "Ends":
+    def of(self, pairs: list[int]) -> Ends:
         boxes = None if self.boxes is None else self.boxes[pairs]
         return Ends(self.densities[pairs], self.grid, boxes, self.sharpen)
 

@@ -33,7 +33,7 @@ def distance_and_doubt(
         momentum, drift = vectors[:ndim], vectors[ndim:]
         # The move of the centre of mass is a lower bound, however poor the potential is.
         spread = max(0.0, kinetic + 2 * (work - level * excess) - math.hypot(*drift) ** 2)
-        square = spread + math.hypot(*map(float.__add__, drift, travel)) ** 2
+        square = spread + math.hypot(*map(float.__add__, drift, travel, strict=True)) ** 2
         distances.append(math.sqrt(square))
         doubts.append(
             max(math.sqrt(square + unmatched) - distances[-1], math.dist(momentum, drift))

@@ -40,7 +40,7 @@ class MidpointFlow:
         self._checked: Drawing | None = None
         self._source_velocity: tuple[Array, np.ndarray] | None = None
 
-    def of(self, pairs: list[int]) -> "MidpointFlow":
+    def of(self, pairs: list[int]) -> MidpointFlow:
         """Return the flow of some of the pairs."""
         if len(pairs) == len(self.masses):
             return self

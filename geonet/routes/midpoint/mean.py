@@ -55,12 +55,12 @@ class MidpointMean:
         self.residual = ERROR_PER_GAP * self.gap + unresolved
 
     @classmethod
-    def solve(cls, problem: Problem, limits: Limits) -> "MidpointMean":
+    def solve(cls, problem: Problem, limits: Limits) -> MidpointMean:
         assert isinstance(problem.ends, Spokes)
         found, _ = solve_coarse_to_fine(problem.ends, [limits], None)
         return cls(problem, problem.crop, problem.ends, found)
 
-    def on_finer_grid(self, limits: Limits) -> "MidpointMean":
+    def on_finer_grid(self, limits: Limits) -> MidpointMean:
         ends = self.ends.doubled()
         start = measured(ends, prolong(self.found.potential, ends.grid.shape), self.found.steps)
         found = correct(ends, start, [limits.goal])
@@ -85,7 +85,9 @@ class MidpointMean:
             table, totals.reshape(-1, *[1] * (len(shape) + 1))
         )
         whole = tuple(fineness * n for n in crop.whole.shape)
-        versions = resample(placed(versions, drawn, whole), tuple(map(min, shape, whole)), None)
+        versions = resample(
+            placed(versions, drawn, whole), tuple(map(min, shape, whole, strict=True)), None
+        )
         mean = ends.mean(versions)
         gap = float(ends.mean(abs(versions - mean)).sum()) + ends.weights @ (negatives / totals)
         return resample(mean / mean.sum(), shape, ends.sharpen)[0], float(np.fmin(2 * gap, 2))

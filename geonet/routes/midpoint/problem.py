@@ -29,7 +29,7 @@ class Problem:
     traits: list[Traits]
     """Those of the cropped inputs, so that a mere shift makes no difference."""
 
-    def of(self, chosen: list[int]) -> "Problem":
+    def of(self, chosen: list[int]) -> Problem:
         """Return the problem of some of the pairs."""
         if len(chosen) == len(self.pairs):
             return self
@@ -37,7 +37,7 @@ class Problem:
         ends = self.ends.of(chosen)
         return Problem(pairs, self.masses[chosen], self.crop.of(chosen), ends, traits)
 
-    def read_by(self, sharpen: Sharpen) -> "Problem":
+    def read_by(self, sharpen: Sharpen) -> Problem:
         """Return the same problem under a learned reconstruction."""
         return replace(self, ends=self.ends.like(self.ends.densities, self.ends.grid, sharpen))
 

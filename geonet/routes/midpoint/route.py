@@ -83,7 +83,7 @@ def solve_coarse_to_fine(
         ), False
     found = measured(ends, prolong(coarse.potential, ends.grid.shape), coarse.steps)
     del coarse
-    if separable and any(map(float.__gt__, found.misfits, goals)):
+    if separable and any(map(float.__gt__, found.misfits, goals, strict=True)):
         found = _or_marginal_start(ends, found)
     if all(x > SEPARABLE * limit.hopeless for x, limit in zip(found.misfits, limits, strict=True)):
         return found, separable

@@ -32,7 +32,7 @@ class Spokes(Ends):
             densities, weights.astype(np.float32).reshape(-1, *[1] * (grid.ndim + 1))
         )
 
-    def like(self, densities: Array, grid: Grid, sharpen: Sharpen | None = None) -> "Spokes":
+    def like(self, densities: Array, grid: Grid, sharpen: Sharpen | None = None) -> Spokes:
         return Spokes(densities, grid, self.weights, None, sharpen)
 
     def mean(self, fields: Array) -> Array:

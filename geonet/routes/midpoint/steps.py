@@ -71,11 +71,11 @@ class Best:
 
 def correct(ends: Ends, start: Progress, goals: list[float]) -> Progress:
     """Step until each pair meets its goal for the misfit, or stalls twice."""
-    if start.pulled and all(map(float.__le__, start.misfits, goals)):
+    if start.pulled and all(map(float.__le__, start.misfits, goals, strict=True)):
         return start
     bold = _step_until_stalled(ends, start, goals, BOLD_FLOOR)
     goals = [NEAR_ENOUGH * goal for goal in goals]
-    if all(map(float.__le__, bold.misfits, goals)):
+    if all(map(float.__le__, bold.misfits, goals, strict=True)):
         return bold
     return _step_until_stalled(ends, bold, goals, CAUTIOUS_FLOOR)
 

@@ -46,7 +46,7 @@ def velocity_tables(ends: Ends, potential: Array) -> list[Array]:
     """Return each component of grad u in cells, in a table that runs from wall to wall."""
     faces = _face_velocities(ends.shape, potential, ends.rates)
     faces = faces if len(ends.grid.shape) > 1 else [faces]
-    return list(map(along_each, _cubics(ends.grid.shape), faces))
+    return list(map(along_each, _cubics(ends.grid.shape), faces, strict=True))
 
 
 @kernel

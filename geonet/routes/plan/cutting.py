@@ -45,7 +45,7 @@ class SubCells:
         blur: float,
         grid: Grid,
         leaning: bool = False,
-    ) -> "SubCells":
+    ) -> SubCells:
         """``blur`` is the root of epsilon, in sub-cells."""
         ends = list(zip(supports, cuts, strict=True))
         points = max(int(np.count_nonzero(box.masses)) * math.prod(own) for box, own in ends)

@@ -29,7 +29,7 @@ class Divergence:
     @classmethod
     def of(
         cls, ends: np.ndarray, grid: Grid, cells: SubCells, plan: Plan, goal: float
-    ) -> "Divergence":
+    ) -> Divergence:
         """``plan`` is the one for the frames of ``ends``, between ``cells`` and within ``goal``."""
         if cells.points <= OWN_PLAN_POINTS:
             boxes, cuts = [Support(end, (0,) * grid.ndim) for end in ends], common_cuts(ends, grid)
@@ -84,7 +84,7 @@ def _in_cells(
     detail[*(places * cuts).T.astype(int)] = potential - means[cells]
     effect = transposed(lambda values: resample(values, detail.shape), support.masses, detail)
     result = np.zeros(grid.shape)
-    result[*map(slice, support.origin, np.add(support.origin, shape))] = (
+    result[*map(slice, support.origin, np.add(support.origin, shape), strict=True)] = (
         means.reshape(shape) + effect
     )
     return result

@@ -124,7 +124,7 @@ class PlanFlow:
     def mover(self, t: float, count: int) -> Mover:
         grid, cuts = self.grid, self._cells.cuts[:: self._order][0]
         cuts = cuts if grid.cells * math.prod(cuts) <= MOST_MOVING_SUB_CELLS else (1,) * grid.ndim
-        shape = tuple(map(int.__mul__, grid.shape, cuts))
+        shape = tuple(map(int.__mul__, grid.shape, cuts, strict=True))
         velocity, density = (field.astype(np.float32) for field in self._motion(0.0, shape))
         if self._cells.sharpen and shape != grid.shape:
             # A point in the empty part of a cell goes with the rest of that cell.

@@ -137,7 +137,7 @@ class PlanMean:
 
     def _difference(self, first: np.ndarray, second: np.ndarray) -> float:
         """Return the L1 distance between two guesses, in cells no finer than the inputs'."""
-        shape = tuple(map(min, first.shape, self.grid.shape))
+        shape = tuple(map(min, first.shape, self.grid.shape, strict=True))
         return float(np.abs(resample(first, shape, None) - resample(second, shape, None)).sum())
 
     def density(self, shape: Shape) -> np.ndarray:

@@ -33,7 +33,7 @@ def leans_known(support: Support, cuts: tuple[int, ...]) -> bool:
 def occupied_sub_cells(support: Support, cuts: tuple[int, ...], leaning: bool) -> Occupied:
     """They have leans if ``leaning``, where those are known."""
     cells, sharpen = support.masses, support.sharpen
-    shape = tuple(map(int.__mul__, cells.shape, cuts))
+    shape = tuple(map(int.__mul__, cells.shape, cuts, strict=True))
     if leaning and sharpen and leans_known(support, cuts):
         return occupied(cells, *masses_and_moments(sharpen(cells, 4), shape))
     return occupied(cells, resample(cells, shape, sharpen))
@@ -41,7 +41,7 @@ def occupied_sub_cells(support: Support, cuts: tuple[int, ...], leaning: bool) -
 
 def occupied(cells: np.ndarray, fine: np.ndarray, *moments: np.ndarray) -> Occupied:
     """``fine`` has the sub-cells of ``cells``, and ``moments`` theirs along each axis or none."""
-    cuts = list(map(int.__floordiv__, fine.shape, cells.shape))
+    cuts = list(map(int.__floordiv__, fine.shape, cells.shape, strict=True))
     least = np.where(occupancy(cells), cells * (LEAST_SUB_CELL / math.prod(cuts)), np.inf)
     blocks = [size for pair in zip(cells.shape, cuts, strict=True) for size in pair]
     lit = fine.reshape(blocks) > least.reshape([size for n in cells.shape for size in (n, 1)])

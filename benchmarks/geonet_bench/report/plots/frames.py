@@ -104,7 +104,12 @@ def _tiles(truth: np.ndarray, others: pd.DataFrame) -> Figure:
         ax.set_title(title, pad=20)
         ax.set(frame_on=False, yticks=[])
         ax.grid(False)
-    labels = map("{}\n{}".format, [short(x, 22) for x in others["label"]], map(percent, errors[1:]))
+    labels = map(
+        "{}\n{}".format,
+        [short(x, 22) for x in others["label"]],
+        map(percent, errors[1:]),
+        strict=True,
+    )
     left.set_yticks(aspect * (np.arange(len(frames)) + 0.5), ["truth", *labels])
     bar = min(tall, 2.5)
     scale = figure.add_axes(
