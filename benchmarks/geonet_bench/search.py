@@ -31,7 +31,10 @@ def search_suite(path: Path, options: Options, pairs: int, budget_s: float) -> I
     limits = Limits(min(suite.threads, cores()), suite.memory_gb, suite.repeat_s)
     places = _places(make_plan(suite, options))
     if not places:
-        raise ValueError(f"{path} has no peer to search for, in an accuracy case with its data.")
+        raise ValueError(
+            f"{path} has no peer to search for. Only accuracy and barycenter cases are searched, "
+            "and only if their data is here."
+        )
     done, supply = {search.place for search in record.searches}, options.supply()
     waiting = sorted((place for place in places if place not in done), key=_solver_and_grids)
     # A worker keeps every setting that it has compiled, so one serves a solver on one grid.

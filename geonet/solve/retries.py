@@ -90,8 +90,9 @@ def by_plan(problem: Problem, tol: float | None) -> Attempt:
             break
         points = min(tolerances.PLAN_GROWTH * used, most_points)
         finer = plan.solve(masses, grid, sharpen, problem.pairs, points, points, goal)
-        if finer.failed or not _residual(finer) < _residual(best):
+        if finer.failed or finer.diagnostics["points"][0] <= used:
             break
+        # The finer plan is the better even if its residual is not: the other's was then too low.
         best = finer
     return (
         best

@@ -1,6 +1,6 @@
 """Inputs that a potential on the grid cannot describe, and what `residual` and `tol` mean."""
 
-from functools import reduce
+from functools import cache, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 from scipy.ndimage import gaussian_filter
 
 import geonet
+from geonet.routes.plan.flow import PlanFlow
 from geonet_bench.families.catalogue import draw
 from hard_inputs import text
 
@@ -59,6 +60,22 @@ def test_a_product_follows_its_lines_and_its_residual_owns_up_to_the_rest(name, 
     truth = product_of_lines(*lines)
     path = geonet.geodesic(truth[0], truth[-1], method=method, spacing=(1, 1))
     assert worst_error(path, truth) < min(limit, 3 * path.residual + 0.005)
+
+
+@pytest.mark.usefixtures("entropic_only")
+@pytest.mark.parametrize("aspect", [1.75, 3])
+def test_mass_that_spreads_along_the_narrow_side_of_its_cells_has_no_stripes(aspect):
+    ripple = np.random.default_rng(0).uniform(0.3, 1, 200) * (0.2 + bump(0.75, 0.002, 200))
+    truth = product_of_lines(([0, 1, 1], [1, 0, 0]), (bump(0.42, 0.02, 200), ripple))
+    path = geonet.geodesic(truth[0], truth[-1], spacing=(aspect, 1))
+    assert worst_error(path, truth) < 0.07
+
+
+@pytest.mark.usefixtures("entropic_only")
+def test_a_tol_is_pursued_past_a_plan_whose_residual_does_not_fall(monkeypatch):
+    residuals = iter([0.03, 0.04, 0.01])
+    monkeypatch.setattr(PlanFlow, "residual", cache(lambda flow: np.array([next(residuals)])))
+    assert geonet.geodesic(strokes(1), strokes(2), tol=0.02).residual == 0.01
 
 
 @pytest.mark.parametrize("route", ["auto", "classical", "operator", "entropic", "published"])

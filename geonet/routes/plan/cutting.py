@@ -81,7 +81,7 @@ def cuts_within(box: Support, spacing: tuple[float, ...], points: int, halves: i
     """Return how often to cut each axis, the widest first, so that sub-cells come near to cubes.
 
     Cells are halved if that leaves at most ``halves`` occupied sub-cells, and cut further while it
-    leaves at most ``points``.
+    leaves at most ``points``. A narrow axis that is still uncut is then halved too, if that fits.
     """
     occupied, shape = np.count_nonzero(occupancy(box.masses)), box.masses.shape
     cuts, most_cuts = [1] * len(shape), math.sqrt(points / POINTS_PER_SQUARED_CUT)
@@ -98,4 +98,8 @@ def cuts_within(box: Support, spacing: tuple[float, ...], points: int, halves: i
             if too_fine or occupied * growth > budget or box.masses.size * growth > MOST_BOX:
                 break
             cuts = more
-    return tuple(cuts)
+    # Where mass spreads along an axis that is not cut, frames show stripes.
+    halved = [max(cut, 2) for cut in cuts]
+    growth = math.prod(halved)
+    fits = occupied * growth <= max(points, halves) and box.masses.size * growth <= MOST_BOX
+    return tuple(halved if fits else cuts)
