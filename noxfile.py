@@ -26,7 +26,8 @@ def install(session: nox.Session, extra: str) -> None:
             "The PyTorch in constraints.txt has wheels only for Apple silicon with macOS 14 or "
             "newer. Use such a Mac with a native Python, or Linux."
         )
-    session.install(*PINS, "-e", f".[{extra}]")
+    # Most of the modules installed are never imported, so compiling them all would waste time.
+    session.install(*PINS, "--no-compile", "-e", f".[{extra}]")
 
 
 @nox.session
