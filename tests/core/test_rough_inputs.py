@@ -96,6 +96,21 @@ def test_the_residual_estimates_the_error_on_every_route(family, side, route, re
         assert path.residual / 6 < error < 3 * path.residual + 0.005
 
 
+@pytest.mark.usefixtures("entropic_only")
+@pytest.mark.parametrize("shape", [(150, 161), (24, 24, 24)])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_the_residual_estimates_the_error_where_cells_are_too_many_to_cut(shape, noise):
+    rng = np.random.default_rng(0)
+    lines = [
+        [(0.2 + bump(centre, 0.03, n)) * (1 - noise * rng.random(n)) for centre in (0.4, 0.6)]
+        for n in shape
+    ]
+    truth = product_of_lines(*lines)
+    path = geonet.geodesic(truth[0], truth[-1])
+    assert path._attempts[0].diagnostics["points"][0] <= truth[0].size
+    assert 0.4 < worst_error(path, truth[5:16:5], TIMES[5:16:5]) / path.residual < 2
+
+
 @pytest.mark.parametrize(("ndim", "side"), [(2, 64), (3, 24)])
 def test_a_smaller_tol_never_gives_a_worse_answer(gaussians, ndim, side):
     pair, errors = gaussians(ndim), []

@@ -7,6 +7,7 @@ import numpy as np
 
 from geonet.arrays.compiling import compiled
 from geonet.grid import Grid
+from geonet.grids.reconstruction import resample
 from geonet.routes.plan.clouds import AXES, Cloud
 from geonet.routes.plan.edges import square_distance
 from geonet.routes.plan.levels import Plan
@@ -27,6 +28,16 @@ def drawn_shape(grid: Grid, widths: Iterable[float], shape: tuple[int, ...]) -> 
     """
     sizes = zip(grid.shape, grid.spacing, widths, shape, strict=False)
     return tuple(n * max(1, min(int(h / w / FINEST + 0.01), -(-m // n))) for n, h, w, m in sizes)
+
+
+def in_given_cells(plan: Plan, t: float, given: Grid) -> np.ndarray:
+    """Return the mass in the ``given`` cells, of a plan whose points may each span several."""
+    widths = (1 - t) * plan.rows.widths + t * plan.columns.widths
+    # A box is laid down at most a cell wide, so in narrower cells it would leave gaps.
+    sizes = zip(given.shape, given.lengths, widths, strict=False)
+    shape = tuple(max(1, min(n, int(length / width + 0.01))) for n, length, width in sizes)
+    masses = laid_down(plan, t, given, shape)
+    return masses if shape == given.shape else resample(masses, given.shape)
 
 
 def laid_down(

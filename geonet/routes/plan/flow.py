@@ -12,7 +12,7 @@ from geonet.grids.support import least_square_distance
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 from geonet.routes.plan.cutting import SubCells
 from geonet.routes.plan.divergence import Divergence
-from geonet.routes.plan.drawing import MASS, drawn_shape, laid_down
+from geonet.routes.plan.drawing import MASS, drawn_shape, in_given_cells, laid_down
 from geonet.routes.plan.levels import Plan
 from geonet.routes.plan.sub_cells import MOST_BOX
 
@@ -88,11 +88,9 @@ class PlanFlow:
     def residual(self) -> Array:
         """Estimate the error from how much the frames changed in the last halving of sub-cells."""
         if self._residual is None:
-            grid, changes = self.grid, []
+            changes = []
             for t in (0.25, 0.5, 0.75):
-                fine, coarse = (
-                    laid_down(x, t, grid, grid.shape) for x in (self.plan, self._parent)
-                )
+                fine, coarse = (in_given_cells(x, t, self.grid) for x in (self.plan, self._parent))
                 changes.append(np.abs(fine - coarse).sum())
             self._residual = ERROR_PER_CHANGE * max(changes) + ERROR_PER_MISFIT * self.plan.misfit
         return np.array([self._residual])
