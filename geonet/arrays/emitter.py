@@ -147,17 +147,23 @@ class Emitter:
 
     def load(self, detail: list[Any]) -> Any:
         (first, last, here), (before, within) = self._row(*detail), self._within(*detail[::2])
-        outside = self._unchanging(last)
+        b, outside = self.builder, self._unchanging(last)
         if detail[2][-1] < 0:
-            outside = self.builder.select(before, self._unchanging(first), outside)
-        return self.lanes.load(here, within, outside)
+            outside = b.select(before, self._unchanging(first), outside)
+        value = cgutils.alloca_once(b, outside.type)
+        self.lanes.masked(within, lambda mask: b.store(self.lanes.load(here, mask, outside), value))
+        return b.load(value)
 
     def unload(self, detail: list[Any], value: Any) -> None:
         """Add each lane to the place that `load` would read it from."""
         (first, last, here), (before, within) = self._row(*detail), self._within(*detail[::2])
         b, zero = self.builder, value.type(0)
         value = b.select(self.inside, value, zero)
-        self.lanes.store(here, within, b.fadd(self.lanes.load(here, within, zero), value))
+
+        def add(mask: Any) -> None:
+            self.lanes.store(here, mask, b.fadd(self.lanes.load(here, mask, zero), value))
+
+        self.lanes.masked(within, add)
         for edge, beyond in ((first, before), (last, b.not_(b.or_(before, within)))):
             with b.if_then(self.lanes.any(b.and_(beyond, self.inside))):
                 b.store(b.fadd(b.load(edge), self.lanes.sum(b.select(beyond, value, zero))), edge)
@@ -168,7 +174,8 @@ class Emitter:
     def store(self, detail: list[int], value: Any) -> None:
         view = self.views[detail[0]]
         row = self._pointer(view, view.item, [INT64(detail[1]), *self.cell[:-1]])
-        self.lanes.store(self.builder.gep(row, [self.cell[-1]]), self.inside, value)
+        here = self.builder.gep(row, [self.cell[-1]])
+        self.lanes.masked(self.inside, lambda mask: self.lanes.store(here, mask, value))
 
     def sum(self, detail: list[int], value: Any) -> None:
         b, lanes = self.builder, self.totals[tuple(detail)]

@@ -1,11 +1,14 @@
 """Vectors of neighbouring cells in LLVM's terms, for Numba's intrinsics."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
 from numba.core import cgutils
 
-LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+FREE_MASKS = bool(binding.get_host_cpu_features().get("avx512f"))
+"""Whether it costs nothing to leave some lanes out of a load or a store."""
+LANES = 16 if FREE_MASKS else 8
 """Cells that one instruction works on."""
 
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
@@ -44,6 +47,16 @@ class Lanes:
         bits = self.builder.bitcast(mask, ir.IntType(LANES))
         return self.builder.icmp_unsigned("!=", bits, bits.type(0))
 
+    def masked(self, mask: Any, emit: Callable[[Any], object]) -> None:
+        """Call ``emit(mask)``, and if masks are slow also ``emit(None)``, for when it is full."""
+        if FREE_MASKS:
+            emit(mask)
+            return
+        with self.builder.if_else(self.any(self.builder.not_(mask)), likely=False) as branches:
+            for branch, own in zip(branches, (mask, None), strict=True):
+                with branch:
+                    emit(own)
+
     def moved(self, pointer: Any, distance: Any) -> Any:
         """Return ``pointer`` moved by a ``distance`` in bytes."""
         raw = self.builder.bitcast(pointer, cgutils.voidptr_t)
@@ -52,12 +65,17 @@ class Lanes:
     def load(self, pointer: Any, mask: Any, otherwise: Any) -> Any:
         kind = otherwise.type
         pointer = self.builder.bitcast(pointer, kind.as_pointer())
+        if mask is None:
+            return self.builder.load(pointer, align=4)
         return self.call(
             f"llvm.masked.load.{_suffix(kind)}.p0", kind, pointer, INT32(4), mask, otherwise
         )
 
     def store(self, pointer: Any, mask: Any, values: Any) -> None:
         pointer = self.builder.bitcast(pointer, values.type.as_pointer())
+        if mask is None:
+            self.builder.store(values, pointer, align=4)
+            return
         name = f"llvm.masked.store.{_suffix(values.type)}.p0"
         self.call(name, ir.VoidType(), values, pointer, INT32(4), mask)
 

@@ -112,24 +112,28 @@ def _tile(
 
         left, right, result = matrix(0), matrix(2), matrix(4)
         count, depth, columns = cgutils.unpack_tuple(builder, args[6])
-        mask, zero = lanes.below(lanes.numbers, columns), vector(context.get_value_type(a.dtype))(0)
+        zero = vector(context.get_value_type(a.dtype))(0)
         # Rows past the end repeat the first, and so store the same values in the same place.
         rows = [
             builder.select(builder.icmp_signed("<", row, count), row, INT64(0))
             for row in map(INT64, range(TILE_ROWS))
         ]
-        sums = [cgutils.alloca_once_value(builder, zero) for _ in rows]
-        with builder.if_then(args[7]):
+
+        def product(mask: Any) -> None:
+            sums = [cgutils.alloca_once_value(builder, zero) for _ in rows]
+            with builder.if_then(args[7]):
+                for row, place in zip(rows, sums, strict=True):
+                    builder.store(lanes.load(result(row), mask, zero), place)
+            with cgutils.for_range(builder, depth) as loop:
+                line = lanes.load(right(loop.index), mask, zero)
+                for row, place in zip(rows, sums, strict=True):
+                    term = builder.fmul(
+                        lanes.splat(builder.load(left(row, loop.index))), line, flags=FAST
+                    )
+                    builder.store(builder.fadd(builder.load(place), term, flags=FAST), place)
             for row, place in zip(rows, sums, strict=True):
-                builder.store(lanes.load(result(row), mask, zero), place)
-        with cgutils.for_range(builder, depth) as loop:
-            line = lanes.load(right(loop.index), mask, zero)
-            for row, place in zip(rows, sums, strict=True):
-                term = builder.fmul(
-                    lanes.splat(builder.load(left(row, loop.index))), line, flags=FAST
-                )
-                builder.store(builder.fadd(builder.load(place), term, flags=FAST), place)
-        for row, place in zip(rows, sums, strict=True):
-            lanes.store(result(row), mask, builder.load(place))
+                lanes.store(result(row), mask, builder.load(place))
+
+        lanes.masked(lanes.below(lanes.numbers, columns), product)
 
     return types.none(a, triple, b, pair, c, pair, triple, add), generate
