@@ -1,10 +1,7 @@
 """Compiling a recorded formula into a loop over the cells, which Numba keeps on disk."""
 
-import hashlib
-import inspect
 import json
 from collections.abc import Callable, Sequence
-from types import ModuleType
 from typing import Any
 
 from llvmlite import ir
@@ -13,19 +10,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from geonet.arrays import emitter, lanes
-from geonet.arrays.compiling import compiled
+from geonet.arrays.compiling import compiled, source_digest
 from geonet.arrays.symbols import Program
-
-
-def _source(module: ModuleType) -> str:
-    try:
-        return inspect.getsource(module)
-    except OSError:  # A frozen program has no source, and nobody edits it.
-        return ""
-
-
-# Numba discards cached code when this file changes, but does not watch the files that write it.
-_EMITTER_SOURCE = _source(emitter) + _source(lanes)
 
 
 def compile_loop(
@@ -41,13 +27,11 @@ def compile_loop(
     def loop(first: int, last: int, span: int, shape: Any, arrays: Any) -> None:
         _run(text, first, last, span, shape, arrays)
 
-    # Numba names a cache file after the function. Two programs must never race for one file.
-    key = f"{text}{ndim}{arrays}{lanes.LANES}{_EMITTER_SOURCE}"
-    digest = hashlib.sha256(key.encode()).hexdigest()[:20]
-    loop.__qualname__ = f"{name}_{digest}"
+    loop.__qualname__ = name
+    key = f"{text}{ndim}{arrays}{lanes.LANES}{source_digest('arrays')}"
     kinds = [types.Array(getattr(types, dtype), axes, "A") for dtype, axes in arrays]
     signature = (*[types.intp] * 3, types.UniTuple(types.intp, 1 + ndim), types.Tuple(kinds))
-    return compiled(loop, _nrt=False).compile(signature)
+    return compiled(loop, key, _nrt=False).compile(signature)
 
 
 @intrinsic(prefer_literal=True)
