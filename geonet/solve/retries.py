@@ -86,9 +86,9 @@ def by_plan(problem: Problem, tol: float | None) -> Attempt:
     best = plan.solve(masses, grid, sharpen, problem.pairs, points, halves, goal)
     while wanted is not None and _residual(best) > wanted:
         used = int(best.diagnostics["points"][0])
-        if 2 * used > most_points:
+        asked, points = points, min(tolerances.PLAN_GROWTH * used, most_points)
+        if 2 * used > most_points or points <= asked:
             break
-        points = min(tolerances.PLAN_GROWTH * used, most_points)
         finer = plan.solve(masses, grid, sharpen, problem.pairs, points, points, goal)
         if finer.failed or finer.diagnostics["points"][0] <= used:
             break

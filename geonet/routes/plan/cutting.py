@@ -83,8 +83,13 @@ def cuts_within(box: Support, spacing: tuple[float, ...], points: int, halves: i
     Cells are halved if that leaves at most ``halves`` occupied sub-cells, and cut further while it
     leaves at most ``points``. A narrow axis that is still uncut is then halved too, if that fits.
     """
-    occupied, shape = np.count_nonzero(occupancy(box.masses)), box.masses.shape
+    occupied, shape = int(np.count_nonzero(occupancy(box.masses))), box.masses.shape
     cuts, most_cuts = [1] * len(shape), math.sqrt(points / POINTS_PER_SQUARED_CUT)
+
+    def fits(cuts: list[int], budget: int) -> bool:
+        growth = math.prod(cuts)
+        return occupied * growth <= budget and box.masses.size * growth <= MOST_BOX
+
     for halving, budget in ((True, max(points, halves)), (False, points)):
         while True:
             widths = [h / cut for h, cut in zip(spacing, cuts, strict=True)]
@@ -93,13 +98,10 @@ def cuts_within(box: Support, spacing: tuple[float, ...], points: int, halves: i
                 widths = [w * max(1, FEWEST_ALONG_AXIS / (n * cut)) for w, n, cut in sizes]
             wide = NEARLY_AS_WIDE * max(widths)
             more = [cut + (width > wide) for cut, width in zip(cuts, widths, strict=True)]
-            growth = math.prod(more)
-            too_fine = growth > 2 ** len(shape) if halving else min(more) > most_cuts
-            if too_fine or occupied * growth > budget or box.masses.size * growth > MOST_BOX:
+            too_fine = math.prod(more) > 2 ** len(shape) if halving else min(more) > most_cuts
+            if too_fine or not fits(more, budget):
                 break
             cuts = more
     # Where mass spreads along an axis that is not cut, frames show stripes.
     halved = [max(cut, 2) for cut in cuts]
-    growth = math.prod(halved)
-    fits = occupied * growth <= max(points, halves) and box.masses.size * growth <= MOST_BOX
-    return tuple(halved if fits else cuts)
+    return tuple(halved if fits(halved, max(points, halves)) else cuts)

@@ -21,6 +21,11 @@ by the first times the root of epsilon, unless its squared move is under the sec
 Evenly filled sub-cells are blurred enough without that."""
 
 
+def widths_at(plan: Plan, t: float) -> list[float]:
+    """Return the sides of a sub-cell on its way, at time ``t``."""
+    return ((1 - t) * plan.rows.widths + t * plan.columns.widths).tolist()
+
+
 def drawn_shape(grid: Grid, widths: Iterable[float], shape: tuple[int, ...]) -> tuple[int, ...]:
     """Return the cells to lay mass on, for an output of ``shape`` from sub-cells of these widths.
 
@@ -32,9 +37,8 @@ def drawn_shape(grid: Grid, widths: Iterable[float], shape: tuple[int, ...]) -> 
 
 def in_given_cells(plan: Plan, t: float, given: Grid) -> np.ndarray:
     """Return the mass in the ``given`` cells, of a plan whose points may each span several."""
-    widths = (1 - t) * plan.rows.widths + t * plan.columns.widths
     # A box is laid down at most a cell wide, so in narrower cells it would leave gaps.
-    sizes = zip(given.shape, given.lengths, widths, strict=False)
+    sizes = zip(given.shape, given.lengths, widths_at(plan, t), strict=False)
     shape = tuple(max(1, min(n, int(length / width + 0.01))) for n, length, width in sizes)
     masses = laid_down(plan, t, given, shape)
     return masses if shape == given.shape else resample(masses, given.shape)

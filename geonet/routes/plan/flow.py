@@ -12,7 +12,7 @@ from geonet.grids.support import least_square_distance
 from geonet.routes.flow import Shape, Times, frames_at_once, with_exact_ends
 from geonet.routes.plan.cutting import SubCells
 from geonet.routes.plan.divergence import Divergence
-from geonet.routes.plan.drawing import MASS, drawn_shape, in_given_cells, laid_down
+from geonet.routes.plan.drawing import MASS, drawn_shape, in_given_cells, laid_down, widths_at
 from geonet.routes.plan.levels import Plan
 from geonet.routes.plan.sub_cells import MOST_BOX
 
@@ -71,8 +71,7 @@ class PlanFlow:
 
     def _frame(self, plan: Plan, t: float, shape: Shape) -> np.ndarray:
         t = t if self._order > 0 else 1 - t
-        widths = (1 - t) * plan.rows.widths + t * plan.columns.widths
-        drawn = drawn_shape(self.grid, widths.tolist(), shape)
+        drawn = drawn_shape(self.grid, widths_at(plan, t), shape)
         frame = resample(laid_down(plan, t, self.grid, drawn), shape, self._cells.sharpen)
         return frame.clip(0) / frame.sum()
 
