@@ -41,7 +41,7 @@ def compare(pairs: int, shape: tuple[int, ...]) -> str:
     ends = torch.tensor(np.array(inputs(shape)))[:, None].expand(2, pairs, *shape).contiguous()
     on_gpu = ends.cuda()
     cpu_seconds, expected = timed(lambda: geonet.geodesics(*ends).frames(TIMES))
-    gpu_seconds, found = timed(lambda: geonet.geodesics(*on_gpu).frames(TIMES))
+    gpu_seconds, found = timed(lambda: geonet.geodesics(*on_gpu, device="cuda").frames(TIMES))
     gap = (found.cpu() - expected).abs().sum() / expected.sum()
     return (
         f"{pairs} of {shape}: CPU {1e3 * cpu_seconds:.1f} ms, GPU {1e3 * gpu_seconds:.1f} ms, "

@@ -66,7 +66,8 @@ def geodesic(
         reconstruction: How mass is taken to lie within a cell. By default sharp inputs are read by
             a network, unless ``method`` is ``"classical"``, and others as a spline. ``"spline"``,
             or a trained reconstruction's name or path, reads every input that way.
-        device: The torch device to compute on; by default where the inputs are.
+        device: The torch device to compute on. By default a large job is solved where its inputs
+            are, and a small one on the CPU.
 
     Returns:
         A `Geodesic`, which gives tensors if either input is one, and otherwise NumPy.

@@ -54,13 +54,20 @@ class Call:
         model: ModelName = None,
         reconstruction: ModelName = None,
         device: Device = None,
+        every_pair: bool = False,
     ) -> Call:
-        """``given`` has the inputs under the names that errors call them by."""
+        """``given`` has the inputs under the names that errors call them by.
+
+        With ``every_pair``, each input of the first stack is to meet each of the last.
+        """
         _check_options(method, tol, model, reconstruction)
         tol = arguments.checked_tolerance(tol)
         arrays = {name: as_array(values, name) for name, values in given.items()}
         grid = grid_of(arrays, spacing, form)
-        tensors = tensors_of(tuple(arrays.values()), device)
+        counts = [len(x) for x in arrays.values()]
+        pairs = 1 if form == "single" else counts[0] * (counts[-1] if every_pair else 1)
+        cells = pairs * grid.cells
+        tensors = tensors_of(tuple(arrays.values()), device, cells)
         where = tensors.device if tensors else "cpu"
         network: Any = None if model is None else load_network(model, where)
         if isinstance(network, ReconstructionNetwork):
@@ -74,7 +81,7 @@ class Call:
                 raise ValueError(f"{model} reads its inputs its own way; leave out reconstruction.")
             from geonet.interface.tensors import Tensors
 
-            tensors = replace(Tensors.of(tuple(arrays.values()), where), compiled=False)
+            tensors = replace(Tensors.of(tuple(arrays.values()), where, cells), compiled=False)
         layout = Layout.of(grid, _moving_axes(grid, network), form != "single", tensors)
         if form == "stacks":
             parts = [normalised({name: x}, True, tensors) for name, x in arrays.items()]
@@ -91,7 +98,7 @@ class Call:
             layout,
             masses.reshape(*totals.shape, *layout.inner.shape),
             totals,
-            [len(x) for x in arrays.values()],
+            counts,
             tol,
             Networks(start, sharpen, model is not None, reconstruction is not None),
             network if method == "operator" else None,

@@ -38,13 +38,13 @@ def as_array(values: Any, name: str) -> Array:
     return array
 
 
-def tensors_of(arrays: tuple[Array, ...], device: Device) -> Tensors | None:
-    """Return how torch is involved in a call, if it is."""
+def tensors_of(arrays: tuple[Array, ...], device: Device, cells: int) -> Tensors | None:
+    """Return how torch is involved in a call on pairs of ``cells`` in all, if it is."""
     if not any(map(_is_tensor, arrays)) and (device is None or device == "cpu"):
         return None
     from geonet.interface.tensors import Tensors
 
-    return Tensors.of(arrays, device)
+    return Tensors.of(arrays, device, cells)
 
 
 def as_numbers(values: Any, name: str) -> tuple[float, ...]:

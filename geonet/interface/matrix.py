@@ -83,7 +83,7 @@ def distances(
     if method == "operator":
         raise ValueError('distances checks every answer, so method is "auto" or "classical".')
     given = {"sources": sources} | ({} if targets is None else {"targets": targets})
-    call = Call.of(given, "stacks", method, spacing, None, model, SPLINE, device)
+    call = Call.of(given, "stacks", method, spacing, None, model, SPLINE, device, every_pair=True)
     layout, masses, count = call.layout, call.masses[:, 0], call.counts[0]
     rows, columns = masses[:count], None if targets is None else masses[count:]
     require_memory(f"A {count} x {call.counts[-1]} matrix", 16 * count * call.counts[-1])

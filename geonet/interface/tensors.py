@@ -15,6 +15,8 @@ from geonet.interface.hints import Device, TensorLike
 
 Gradients = Callable[[np.ndarray], Iterable[np.ndarray]]
 """From a weight for each value to the gradient of their weighted sum in each input."""
+LEAST_GPU_CELLS = 2**19
+"""With fewer cells than this in all its pairs, a job waits on a GPU's launches, so the CPU wins."""
 
 
 def checked_tensor(values: TensorLike, name: str) -> Tensor:
@@ -41,6 +43,11 @@ def checked_device(device: str | torch.device, dtype: torch.dtype = torch.float6
     return chosen
 
 
+def quickest_device(home: torch.device, cells: int) -> torch.device:
+    """Return where to solve pairs of ``cells`` in all, whose inputs lie on ``home``."""
+    return home if cells >= LEAST_GPU_CELLS else torch.device("cpu")
+
+
 @dataclass(frozen=True)
 class Tensors:
     """Where a call computes, and where its results go."""
@@ -54,7 +61,7 @@ class Tensors:
     """Whether the masses go to the compiled loops as NumPy's arrays."""
 
     @classmethod
-    def of(cls, arrays: tuple[Array, ...], device: Device) -> Tensors:
+    def of(cls, arrays: tuple[Array, ...], device: Device, cells: int) -> Tensors:
         tensors, home = [array for array in arrays if isinstance(array, Tensor)], None
         if tensors:  # Half precision cannot hold small masses.
             double = any(tensor.dtype == torch.float64 for tensor in tensors)
@@ -63,7 +70,9 @@ class Tensors:
         links = [
             x.clone() if wanted and getattr(x, "requires_grad", False) else None for x in arrays
         ]
-        where = tensors[0].device if device is None else checked_device(device)
+        where = (
+            quickest_device(tensors[0].device, cells) if device is None else checked_device(device)
+        )
         return cls(where, home, tuple(links), is_compiled(where))
 
     @property

@@ -51,10 +51,9 @@ def test_every_member_is_the_same_on_both_paths(
     for compiled in (True, False):
         if not compiled:
             request.getfixturevalue("on_tensors")
-        tensors = [
-            torch.tensor(x, device="cpu" if compiled else device, requires_grad=True) for x in ends
-        ]
-        path = geonet.geodesic(*tensors, method=method, spacing=(1, 1.2, 0.9)[:ndim])
+        where = "cpu" if compiled else device
+        tensors = [torch.tensor(x, device=where, requires_grad=True) for x in ends]
+        path = geonet.geodesic(*tensors, method=method, spacing=(1, 1.2, 0.9)[:ndim], device=where)
         assert isinstance(path._masses, np.ndarray) == compiled
         path.distance.backward()
         found.append(members(path, ndim) | {"gradient": tensors[0].grad * tensors[0]})
