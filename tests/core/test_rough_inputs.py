@@ -7,6 +7,7 @@ import numpy as np
 import ot
 import pytest
 import torch
+from scipy import fft
 from scipy.ndimage import gaussian_filter
 
 import geonet
@@ -254,3 +255,23 @@ def test_specks_far_apart_can_each_give_a_trace_to_another():
     cells = [np.argwhere(end) for end in (source, target)]
     exact = np.sqrt(ot.emd2(source[source > 0] / source.sum(), target[target > 0], ot.dist(*cells)))
     assert geonet.geodesic(source, target).distance == pytest.approx(exact, rel=0.02)
+
+
+def test_wide_noise_keeps_its_long_drift():
+    """On a level background, W2 and the velocity are nearly those of Poisson's equation."""
+    source, target = np.random.default_rng(1).random((2, 512, 512))
+    modes = fft.dctn(source / source.mean() - target / target.mean(), norm="ortho")
+    eigenvalues = ((np.pi / 512 * np.indices(modes.shape)) ** 2).sum(0)
+    eigenvalues[0, 0] = np.inf
+    drift = -np.gradient(fft.idctn(modes / eigenvalues, norm="ortho"), axis=0)
+    path = geonet.geodesic(source, target)
+    assert path.distance == pytest.approx((modes**2 / eigenvalues).mean() ** 0.5, rel=0.04)
+    assert gaussian_filter(path.velocity(0.5)[0] - drift, 4).std() < 0.15
+
+
+def test_the_budget_of_edges_does_not_overflow(monkeypatch):
+    """This budget, times a few points squared, is what a million points make of the real one."""
+    ends = strokes(0), strokes(1)
+    expected = geonet.geodesic(*ends).frames(0.5)
+    monkeypatch.setattr("geonet.routes.plan.levels.MOST_CANDIDATES", 2**60)
+    np.testing.assert_array_equal(geonet.geodesic(*ends).frames(0.5), expected)

@@ -24,6 +24,9 @@ NEARLY_AS_WIDE = 0.75
 """Axes whose sub-cells have this share of the widest's width are cut together."""
 WIDEST_BLUR = 1.5
 """On long sub-cells the blur follows at most this many times their narrowest side."""
+LONG_SIDE, TIGHTENING = 128, 4.0
+"""Along more uncut cells than this, a small misfit can hide a drift of half a cell, which only the
+coarse plans can correct. So the goal then falls by the second factor with each coarser level."""
 POINTS_PER_THREAD = 2**14
 BYTES_PER_POINT = 1200
 
@@ -63,8 +66,13 @@ class SubCells:
         """The occupied sub-cells of the input that has more."""
         return max(int(own.firsts[1]) for own in self.pyramids)
 
-    def solve(self, goal: float) -> tuple[Plan, Plan]:
-        return solve_plan(self.pyramids[0], self.pyramids[1], self.epsilon, goal)
+    def solve(self, goal: float, rows: int = 0, columns: int = 1) -> tuple[Plan, Plan]:
+        """Return the plan from one input to another or to itself, and its parent."""
+        uncut, side = max(map(max, self.cuts)) == 1, max(self.supports[0].masses.shape)
+        tightening = TIGHTENING if uncut and side > LONG_SIDE else 1.0
+        return solve_plan(
+            self.pyramids[rows], self.pyramids[columns], self.epsilon, goal, tightening
+        )
 
 
 def pyramid(box: Support, cuts: Shape, grid: Grid, leaning: bool = False) -> Pyramid:

@@ -11,7 +11,7 @@ from geonet.grids.support import Support
 from geonet.routes.flow import Shape
 from geonet.routes.plan.clouds import Cloud, cloud_at
 from geonet.routes.plan.cutting import SubCells, cuts_within
-from geonet.routes.plan.levels import Plan, solve_plan
+from geonet.routes.plan.levels import Plan
 from geonet.routes.plan.potentials import held_potentials
 
 OWN_PLAN_POINTS = 2**14
@@ -35,7 +35,7 @@ class Divergence:
             boxes, cuts = [Support(end, (0,) * grid.ndim) for end in ends], common_cuts(ends, grid)
             cells, goal = SubCells.of(boxes, [cuts, cuts], BLUR, grid), own_goal(goal)
             plan, _ = cells.solve(goal)
-        owns = [solve_plan(clouds, clouds, cells.epsilon, goal)[0] for clouds in cells.pyramids]
+        owns = [cells.solve(goal, end, end)[0] for end in (0, 1)]
         ways = zip(held_potentials(plan), owns, strict=True)
         return cls(cells, [x - (own.row_potential + own.column_potential) / 2 for x, own in ways])
 

@@ -19,6 +19,8 @@ COARSE_EPSILON = 0.45
 """Coarse plans are sharper for their size than the last, which leaves fewer candidates."""
 COARSE_GOAL = 0.4
 """Their misfits are passed down as a bias, so they meet this share of the goal."""
+TIGHTEST_GOAL = 1e-4
+"""Tightening a goal beyond this gains little, and doubles the time for nearly equal inputs."""
 FEW_POINTS, FEW_POINTS_GOAL = 40, 1e-6
 """Plans this small are solved tightly, so that even a faint flow between far parts is found."""
 LEAST_FLOW, LEAST_LAST_FLOW = 0.01, 0.002
@@ -58,9 +60,12 @@ _shared = register_jitable(error_model="numpy")
 
 @_shared
 def solve_plan(
-    sources: Pyramid, targets: Pyramid, epsilon: float, goal: float
+    sources: Pyramid, targets: Pyramid, epsilon: float, goal: float, tightening: float
 ) -> tuple[Plan, Plan]:
-    """Return the plan between the finest clouds, and its parent. It meets ``goal`` if it can."""
+    """Return the plan between the finest clouds, and its parent. It meets ``goal`` if it can.
+
+    Each coarser plan's goal is smaller by the factor ``tightening``.
+    """
     top = max(len(sources.widths) - 2, len(targets.widths) - 2, 1)
     plan = parent = Plan(
         cloud_at(sources, top), cloud_at(targets, top),
@@ -73,16 +78,18 @@ def solve_plan(
         if level:
             few = max(len(rows.masses), len(columns.masses)) <= FEW_POINTS
             own_epsilon = epsilon * COARSE_EPSILON * 4.0**level
-            own_goal = min(COARSE_GOAL * goal, FEW_POINTS_GOAL if few else 1.0)
+            tightened = max(goal / tightening**level, min(goal, TIGHTEST_GOAL))
+            own_goal = min(COARSE_GOAL * tightened, FEW_POINTS_GOAL if few else 1.0)
             growth = rows.children[-1] * columns.children[-1]
-            most_edges = MOST_CANDIDATES * len(rows.masses) * len(columns.masses) // growth
+            # Dividing first keeps the product from overflowing, from a million points on.
+            most_edges = int(MOST_CANDIDATES / growth * len(rows.masses) * len(columns.masses))
         plan, parent = _refined(plan, rows, columns, own_epsilon, own_goal, most_edges), plan
     return plan, parent
 
 
 @compiled
 def solve_compiled(sources: Pyramid, targets: Pyramid, epsilon: float, goal: float) -> Plan:
-    return solve_plan(sources, targets, epsilon, goal)[0]
+    return solve_plan(sources, targets, epsilon, goal, 1.0)[0]
 
 
 def _weigh_range(first: int, last: int, groups: Groups, *terms: Any) -> None:
