@@ -55,7 +55,7 @@ def distances(
 
     Entries agree with `Geodesic.distance` to about 1 %, not exactly: every input is read as a
     spline, and strokes that lie two cells apart or more are not cut into sub-cells unless a
-    gradient is wanted.
+    gradient is wanted. On wide noise, whose geodesic keeps its cells whole, they differ by more.
 
     Args:
         sources: Densities on one grid, ``(count, *shape)``. Each is normalised to mass 1.
